@@ -1,0 +1,1 @@
+"""Metrics, explanations, interventions, the audit and naming."""

@@ -1,0 +1,59 @@
+"""The figures that `evaluate` returns. `docs/metrics.md` defines each."""
+
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any
+
+from antehoc.results import Finding, Note
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """How a model does on labelled images. Shares are fractions of 1; what does not apply is None."""
+
+    images: int
+    accuracy: float
+    balanced_accuracy: float
+    reference_accuracy: float  # the black box on the same backbone
+    faithfulness: float  # the accuracy of the concepts alone
+    fidelity: float  # how often the concepts and the reference head agree
+    intervention_accuracy: float  # after zeroing the concepts above omega
+    random_intervention_accuracy: float  # after zeroing as many at random
+    omega: float
+    explanation_error: float | None  # L2 distance between concepts and annotations
+    attribute_f1: float | None
+    given_evidence_share: float | None
+    discovered_evidence_share: float | None
+    concepts: int
+    concepts_per_answer: float  # how many carry 95% of the evidence
+    calibration_error: float
+    unfamiliar_share: float
+    deletion_curve: list[float]  # the concepts' accuracy with the 0, 1, 2, ... largest contributions removed
+    random_deletion_curve: list[float]  # the same, with the answer's concepts removed in random order
+    correction_curve: list[float] | None  # accuracy with 0, 1, 2, ... attributes corrected, most uncertain first
+    class_accuracy: dict[str, float]
+    confusion: list[tuple[str, str, int]]  # true class, answer, count; empty cells are left out
+    findings: list[Finding]  # the audit, most urgent first
+    notes: list[Note]  # the images that were left out
+
+    def __getitem__(self, metric: str) -> Any:
+        return self.to_dict()[metric]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that `antehoc evaluate --json` prints."""
+        return asdict(self)
+
+    def figures(self) -> dict[str, float]:
+        """The metrics that are single numbers and apply."""
+        return {name: value for name, value in vars(self).items() if isinstance(value, int | float)}
+
+    def to_frame(self) -> "pd.DataFrame":
+        """`figures` as a table."""
+        import pandas as pd
+
+        return pd.Series(self.figures(), name="value", dtype=object).to_frame()
+
+    def _repr_html_(self) -> str:
+        return self.to_frame().to_html(float_format="{:.3f}".format)

@@ -1,0 +1,1 @@
+"""Sources, images, splits, caches and augmentation."""

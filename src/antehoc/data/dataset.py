@@ -1,0 +1,64 @@
+"""Labelled images, in the one shape that every source is read into."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from antehoc.results import Note
+
+SPLITS = ("train", "val", "test")
+
+
+@dataclass(frozen=True, slots=True)
+class Picture:
+    """One image: where it is, not its pixels."""
+
+    name: str  # as shown to the user
+    source: Path | bytes | NDArray[np.uint8] | None  # a file, a file's bytes, RGB pixels, or out of reach
+    key: str = ""  # a hash of the content, once it has been checked
+
+
+@dataclass(frozen=True)
+class Attributes:
+    """Concept annotations. A categorical column becomes one attribute a value."""
+
+    ids: tuple[str, ...]  # the column's name, or `column=value`
+    families: tuple[int, ...]  # equal for the values of one categorical column, else unique; from 0
+    values: NDArray[np.float32]  # (images, attributes), from 0 to 1; NaN is unknown
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Pictures with their classes, splits and annotations."""
+
+    pictures: tuple[Picture, ...]
+    classes: tuple[str, ...]
+    labels: NDArray[np.int64]  # (images,), indices into `classes`
+    splits: NDArray[np.str_]  # (images,), one of SPLITS, or "" while undecided
+    groups: NDArray[np.int64]  # (images,), images with equal numbers must share a split
+    attributes: Attributes | None = None
+    notes: tuple[Note, ...] = ()
+    made_splits: tuple[str, ...] = ()  # the splits that antehoc drew, not the user
+
+    def __len__(self) -> int:
+        return len(self.pictures)
+
+    def take(self, rows: Sequence[int] | NDArray[np.integer]) -> Self:
+        """These images, in this order."""
+        index = np.asarray(rows, dtype=np.int64)
+        return replace(
+            self,
+            pictures=tuple(self.pictures[row] for row in index),
+            labels=self.labels[index],
+            splits=self.splits[index],
+            groups=self.groups[index],
+            attributes=self.attributes and replace(self.attributes, values=self.attributes.values[index]),
+        )
+
+    def split(self, *names: str) -> Self:
+        """The images of the named splits."""
+        return self.take(np.flatnonzero(np.isin(self.splits, names)))

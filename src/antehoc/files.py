@@ -1,0 +1,31 @@
+"""Writes that either finish or leave the old file as it was."""
+
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from antehoc.errors import AntehocError
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that takes the place of `path` once the block has ended without an error."""
+    scratch = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield scratch
+            scratch.replace(path)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as error:
+        raise AntehocError(
+            f"{path} cannot be written: {error.strerror or error}. Make room, or choose another place."
+        ) from error
+
+
+def write(path: Path, content: bytes | str) -> None:
+    """Write a whole file atomically; text goes in as UTF-8."""
+    with replacing(path) as scratch:
+        scratch.write_bytes(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
