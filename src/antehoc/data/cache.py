@@ -1,0 +1,109 @@
+"""A size-limited store of computed arrays that any number of runs can share."""
+
+import os
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+import xxhash
+
+from antehoc.errors import AntehocError
+from antehoc.files import write
+from antehoc.progress import log
+
+DEFAULT_LIMIT_GB = 10.0
+CHECKSUM_BYTES = 8
+# ANTEHOC_CACHE may be a folder with other things in it: only names like these are ever deleted.
+ENTRY_NAME = re.compile(r"\.?[0-9a-f]{32}\.features")
+
+
+def cache_folder() -> Path:
+    """`ANTEHOC_CACHE`, or else the user's cache folder."""
+    return Path(os.environ.get("ANTEHOC_CACHE") or platformdirs.user_cache_dir("antehoc")).expanduser()
+
+
+@dataclass(frozen=True)
+class Usage:
+    """What the cache holds."""
+
+    folder: str
+    entries: int
+    bytes: int
+    limit_bytes: int
+
+
+class Cache:
+    """One checksummed file an entry, so that an interrupted, damaged or shared cache costs only time."""
+
+    def __init__(self) -> None:
+        self.folder = cache_folder() / "features"
+        limit = os.environ.get("ANTEHOC_CACHE_GB") or DEFAULT_LIMIT_GB
+        try:
+            self.limit = int(float(limit) * 1e9)
+        except (ValueError, OverflowError):
+            raise AntehocError(f"ANTEHOC_CACHE_GB is {limit!r}. Set it to a number, such as 10.") from None
+        self._written = 0
+        self._room: int | None = None
+        self._writable = True
+
+    def get(self, key: str) -> bytes | None:
+        """The entry, unless it is missing or damaged."""
+        path = self._path(key)
+        try:
+            stored = path.read_bytes()
+        except OSError:
+            return None
+        content = stored[CHECKSUM_BYTES:]
+        if xxhash.xxh3_64_digest(content) != stored[:CHECKSUM_BYTES]:
+            return None
+        with suppress(OSError):
+            os.utime(path)
+        return content
+
+    def put(self, key: str, content: bytes) -> None:
+        """Store an entry, evicting the longest unused ones to make room."""
+        stored = xxhash.xxh3_64_digest(content) + content
+        self._written += len(stored)
+        # A data set larger than the cache would otherwise evict its own entries just before it needs them.
+        if not self._writable or self._written > self.limit:
+            return
+        if self._room is None or self._room < len(stored):
+            self._room = self.limit - self.shrink(self.limit * 19 // 20 - len(stored))
+        self._room -= len(stored)
+        try:
+            write(self._path(key), stored)
+        except AntehocError as error:
+            log.warning("Going on without adding to the cache. %s", error)
+            self._writable = False
+
+    def shrink(self, target: int) -> int:
+        """Evict the longest unused entries until at most `target` bytes are left; return how many are."""
+        entries = sorted(self._entries())
+        total = sum(size for _, size, _ in entries)
+        for _, size, path in entries:
+            if total <= target:
+                break
+            with suppress(OSError):
+                path.unlink()
+            total -= size
+        return total
+
+    def usage(self) -> Usage:
+        """Where the cache is and how full."""
+        sizes = [size for _, size, _ in self._entries()]
+        return Usage(str(self.folder), len(sizes), sum(sizes), self.limit)
+
+    def _path(self, key: str) -> Path:
+        name = xxhash.xxh3_128_hexdigest(key.encode())
+        return self.folder / name[:2] / f"{name}.features"
+
+    def _entries(self) -> list[tuple[int, int, Path]]:
+        entries = []
+        for path in self.folder.glob("??/*"):
+            with suppress(OSError):  # another run may have evicted it
+                if ENTRY_NAME.fullmatch(path.name):
+                    status = path.stat()
+                    entries.append((status.st_mtime_ns, status.st_size, path))
+        return entries
