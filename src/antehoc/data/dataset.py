@@ -1,7 +1,7 @@
 """Labelled images, in the one shape that every source is read into."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -29,6 +29,7 @@ class Attributes:
     ids: tuple[str, ...]  # the column's name, or `column=value`
     families: tuple[int, ...]  # equal for the values of one categorical column, else unique; from 0
     values: NDArray[np.float32]  # (images, attributes), from 0 to 1; NaN is unknown
+    ranges: dict[str, tuple[float, float]] = field(default_factory=dict)  # continuous ids: what 0 and 1 were
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,85 @@
+"""Whatever a user passes as images, turned into pictures."""
+
+import os
+from collections.abc import Iterable, Iterator
+from itertools import count
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from antehoc.data.dataset import Picture
+from antehoc.data.images import blaming
+from antehoc.data.listing import absolute, walk
+from antehoc.data.pixels import CHANNELS, array_to_rgb, to_rgb, upright
+from antehoc.errors import AntehocError
+
+
+def is_single(images: Any) -> bool:
+    """Whether this is one image, and not a folder, a batch or a collection."""
+    if isinstance(images, str | os.PathLike):
+        return not os.path.isdir(absolute(images))  # noqa: PTH112 (Path.is_dir raises on overlong names)
+    if _is_array(images):
+        shape = images.shape
+        return len(shape) == 2 or (len(shape) == 3 and (shape[0] in CHANNELS or shape[2] in CHANNELS))
+    return isinstance(images, Picture | Image.Image | bytes | bytearray) or hasattr(images, "read")
+
+
+def as_pictures(images: Any) -> Iterator[Picture]:
+    """Pictures from paths, folders, PIL images, arrays, tensors, bytes, or any iterable of those."""
+    return _flatten(images, count())
+
+
+def _flatten(images: Any, numbers: Iterator[int]) -> Iterator[Picture]:
+    if is_single(images):
+        yield as_picture(images, f"image {next(numbers)}")
+    elif isinstance(images, str | os.PathLike):
+        empty = True
+        for name, path in walk(absolute(images)):
+            empty = False
+            yield Picture(os.path.join(images, name), path)  # noqa: PTH118 (keeps the folder as typed)
+        if empty:
+            raise AntehocError(f"{images} holds no images. Give a folder of JPEG, PNG or other image files.")
+    elif isinstance(images, Iterable) and getattr(images, "ndim", None) != 0:
+        for item in images:
+            yield from _flatten(item, numbers)
+    else:
+        raise _not_an_image(images, "The input")
+
+
+def as_picture(image: Any, name: str) -> Picture:
+    """One picture; `name` is for an image that has none of its own."""
+    if isinstance(image, Picture):
+        return image
+    if isinstance(image, str | os.PathLike):
+        return Picture(os.fspath(image), absolute(image))
+    if isinstance(image, bytes | bytearray):
+        return Picture(name, bytes(image))
+    if isinstance(image, Image.Image):
+        name = str(getattr(image, "filename", "") or name)
+        with blaming(name):
+            return Picture(name, np.asarray(to_rgb(upright(image))))
+    if _is_array(image):
+        return Picture(name, array_to_rgb(as_array(image), name))
+    if hasattr(image, "read"):
+        return Picture(str(getattr(image, "name", name)), image.read())
+    raise _not_an_image(image, name)
+
+
+def as_array(values: Any) -> NDArray[Any]:
+    """A NumPy array from one, or from a tensor on any device, without importing torch."""
+    if hasattr(values, "detach"):
+        values = values.detach().cpu()
+        values = (values.float() if values.is_floating_point() else values).numpy()  # NumPy has no bf16
+    return np.asarray(values)
+
+
+def _is_array(value: Any) -> bool:
+    return isinstance(value, np.ndarray) or hasattr(value, "detach")
+
+
+def _not_an_image(value: Any, name: str) -> AntehocError:
+    return AntehocError(
+        f"{name} is of type {type(value).__name__}, not an image. Give a path, a PIL image, an array or bytes."
+    )
