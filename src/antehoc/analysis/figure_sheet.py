@@ -1,0 +1,158 @@
+"""A page to put text, boxes and pictures on, measured from its top left, that ends as a PNG."""
+
+import io
+import itertools
+from functools import cache
+from typing import Literal
+
+import numpy as np
+from matplotlib import font_manager
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Circle, FancyBboxPatch, Patch
+from matplotlib.transforms import Affine2D
+from PIL import Image, ImageDraw
+
+INK, MUTED, RULE, PANEL, PAPER = "#1c2333", "#667085", "#d9dde5", "#f3f5f8", "#ffffff"
+MARGIN = 32
+_ZOOM = 1.5  # pixels to a unit of the page, so that text stays crisp on dense screens
+# Matplotlib ships the first font. The others add Chinese, Japanese and Korean where they are installed.
+_FONTS = ("DejaVu Sans", "Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei")
+
+Box = tuple[float, float, float, float]  # left, top, width, height
+Align = Literal["left", "center", "right"]
+
+
+class Sheet:
+    """What is added later lies on top. Colours and fonts are spelled out, whatever the user's style."""
+
+    def __init__(self, width: float, height: float) -> None:
+        self.width = width
+        # At this resolution a typographic point is one unit of the page.
+        self._figure = Figure((width / 72, height / 72), 72 * _ZOOM, facecolor=PAPER)
+        self._figure.set_layout_engine("none")
+        self._canvas = FigureCanvasAgg(self._figure)
+        self._layers = itertools.count()
+        self._rows = self._canvas.get_width_height()[1]
+        self._frame = Affine2D().scale(_ZOOM, -_ZOOM).translate(0, self._rows)
+
+    def heading(self, title: str, subtitle: str) -> None:
+        """The two lines that every figure starts with."""
+        self.text(MARGIN, 42, title, size=22, bold=True)
+        self.text(MARGIN, 70, subtitle, colour=MUTED)
+
+    def text(
+        self,
+        x: float,
+        y: float,
+        words: str,
+        *,
+        size: float = 12,
+        colour: str = INK,
+        bold: bool = False,
+        align: Align = "left",
+        room: float | None = None,
+        turn: float = 0,
+    ) -> float:
+        """One line, centred on `y` and shortened to fit `room` (or else the page). Returns its width."""
+        weight = 700 if bold else 400
+        font = font_manager.FontProperties(family=_families(weight), weight=weight, size=size)
+        room = self.width - MARGIN - x if room is None else room
+        whole = line = _printable(shorten(words, 400), weight)
+        length = len(whole)
+        while (width := self._measure(line, font)) > room and length > 1:
+            length = max(1, min(length - 1, int(length * room / width)))
+            line = shorten(whole, length)
+        self._figure.text(
+            x,
+            y,
+            line,
+            transform=self._frame,
+            fontproperties=font,
+            color=colour,
+            ha=align,
+            va="center_baseline",
+            rotation=turn,
+            rotation_mode="anchor",
+            parse_math=False,
+            usetex=False,
+            zorder=next(self._layers),
+        )
+        return width
+
+    def box(self, box: Box, fill: str | tuple[float, ...], radius: float = 5) -> None:
+        """A filled rectangle with round corners."""
+        left, top, width, height = box
+        corners = f"round,pad=0,rounding_size={min(radius, width / 2, height / 2):.3f}"
+        self._add(FancyBboxPatch((left, top), width, height, corners, facecolor=fill, linewidth=0))
+
+    def disc(self, x: float, y: float, radius: float, fill: str) -> None:
+        """A disc with a white rim, which shows on any picture."""
+        self._add(Circle((x, y), radius, facecolor=fill, edgecolor=PAPER, linewidth=1.5))
+
+    def line(
+        self, start: tuple[float, float], end: tuple[float, float], colour: str = RULE, width: float = 0.7
+    ) -> None:
+        """A straight line."""
+        self._add(Line2D((start[0], end[0]), (start[1], end[1]), linewidth=width, color=colour, marker=""))
+
+    def picture(self, image: Image.Image, box: Box) -> Box:
+        """Centre an image in the box, undistorted and with round corners. Returns the place that it takes."""
+        width, height = fit(image.size, box[2], box[3])
+        left, top = box[0] + (box[2] - width) / 2, box[1] + (box[3] - height) / 2
+        size = max(round(width * _ZOOM), 1), max(round(height * _ZOOM), 1)
+        shown = image.convert("RGB").resize(size, Image.Resampling.LANCZOS)
+        mask = Image.new("L", (size[0] * 3, size[1] * 3))
+        ImageDraw.Draw(mask).rounded_rectangle((0, 0, mask.width - 1, mask.height - 1), 15 * _ZOOM, 255)
+        shown.putalpha(mask.reduce(3))
+        bottom = self._rows - round(top * _ZOOM) - size[1]
+        self._figure.figimage(
+            np.asarray(shown), round(left * _ZOOM), bottom, origin="upper", zorder=next(self._layers)
+        )
+        return left, top, width, height
+
+    def png(self) -> bytes:
+        """The finished page."""
+        file = io.BytesIO()
+        self._canvas.print_png(file)
+        return file.getvalue()
+
+    def _add(self, artist: Patch | Line2D) -> None:
+        artist.set(transform=self._frame, zorder=next(self._layers))
+        self._figure.add_artist(artist)
+
+    def _measure(self, line: str, font: font_manager.FontProperties) -> float:
+        return self._canvas.get_renderer().get_text_width_height_descent(line, font, ismath=False)[0] / _ZOOM
+
+
+def fit(size: tuple[int, int], width: float, height: float) -> tuple[float, float]:
+    """The largest size of the same proportions within `width` and `height`."""
+    scale = min(width / size[0], height / size[1])
+    return size[0] * scale, size[1] * scale
+
+
+def shorten(words: str, length: int) -> str:
+    """At most `length` characters. The middle goes, because names often differ only in how they end."""
+    if len(words) <= length:
+        return words
+    tail = (length - 1) // 3
+    return f"{words[: length - 1 - tail]}…{words[len(words) - tail :]}"
+
+
+@cache
+def _families(weight: int) -> list[str]:
+    installed = {font.name for font in font_manager.fontManager.ttflist if font.weight == weight}
+    return [name for name in _FONTS if name in installed]
+
+
+@cache
+def _glyphs(weight: int) -> frozenset[int]:
+    fonts = [font_manager.FontProperties(family=[name], weight=weight) for name in _families(weight)]
+    files = map(font_manager.findfont, fonts)
+    return frozenset(code for file in files for code in font_manager.get_font(file).get_charmap())
+
+
+def _printable(words: str, weight: int) -> str:
+    """One line, with a box for what no font has: Matplotlib would warn, and warning filters are global."""
+    return "".join(letter if ord(letter) in _glyphs(weight) else "□" for letter in " ".join(words.split()))
