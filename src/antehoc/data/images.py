@@ -45,14 +45,14 @@ def decode(picture: Picture, at_least: int | None = None) -> tuple[Image.Image, 
     With `at_least`, a JPEG may come back smaller, though with no side under that many pixels.
     """
     with opened(picture) as image:
-        return render(image, at_least)
+        return _render(image, at_least)
 
 
 def load(picture: Picture, size: int) -> Loaded:
     """The whole image, squeezed to a square: cropping could cut the subject away."""
     with opened(picture) as image:
         large = min(image.size) >= LARGE * size
-        shown, full_size = render(image, math.ceil(MARGIN * size) if large else None)
+        shown, full_size = _render(image, math.ceil(MARGIN * size) if large else None)
         square = shown.resize((size, size), Image.Resampling.BICUBIC, reducing_gap=3 if large else None)
     return Loaded(np.array(square), full_size)
 
@@ -168,13 +168,12 @@ def blaming(name: str) -> Iterator[None]:
         raise ImageError(f"{name} is truncated or damaged ({error}). Copy or download it again.") from error
 
 
-def render(image: Image.Image, at_least: int | None) -> tuple[Image.Image, tuple[int, int]]:
-    """Decode an opened image; see `decode`."""
+def _render(image: Image.Image, at_least: int | None) -> tuple[Image.Image, tuple[int, int]]:
     width, height = image.size
     if at_least and min(width, height) >= 2 * at_least:
         image.draft(None, (at_least, at_least))
     stored = image.size
-    shown = to_rgb(upright(image))
+    shown = upright(to_rgb(image), image)
     return shown, (width, height) if shown.size == stored else (height, width)
 
 
@@ -189,7 +188,7 @@ def _open(file: IO[bytes]) -> Image.Image:
 
 @functools.cache
 def _lift_pillow_limit() -> None:
-    # Pillow refuses twice its limit, which by default is less than a phone photo, and has no per-call setting.
+    # Pillow refuses at twice its limit, by default less than a phone photo, and has no per-call setting.
     if Image.MAX_IMAGE_PIXELS is not None:
         Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS // 2)
     warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)

@@ -59,7 +59,7 @@ def as_picture(image: Any, name: str) -> Picture:
     if isinstance(image, Image.Image):
         name = str(getattr(image, "filename", "") or name)
         with blaming(name):
-            return Picture(name, np.asarray(to_rgb(upright(image))))
+            return Picture(name, np.asarray(upright(to_rgb(image), image)))
     if _is_array(image):
         return Picture(name, array_to_rgb(as_array(image), name))
     if hasattr(image, "read"):
@@ -81,5 +81,5 @@ def _is_array(value: Any) -> bool:
 
 def _not_an_image(value: Any, name: str) -> AntehocError:
     return AntehocError(
-        f"{name} is of type {type(value).__name__}, not an image. Give a path, a PIL image, an array or bytes."
+        f"{name} is of type {type(value).__name__}, not an image. Give a path, PIL image, array or bytes."
     )

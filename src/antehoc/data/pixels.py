@@ -1,6 +1,7 @@
 """From any Pillow mode or array layout to the 8-bit RGB that a viewer would show."""
 
 import io
+import struct
 from typing import Any
 
 import numpy as np
@@ -25,19 +26,19 @@ TURNS = {
 }
 
 
-def upright(image: Image.Image) -> Image.Image:
-    """The image turned as its EXIF orientation says."""
+def upright(image: Image.Image, original: Image.Image) -> Image.Image:
+    """`image` turned as the EXIF orientation of the decoded `original` says."""
     # Not ImageOps.exif_transpose, which also rewrites the metadata and fails on tags that it cannot write.
-    image.load()
     try:
-        turn = TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
-    except (SyntaxError, ValueError):  # viewers show a photo whose metadata is damaged
+        turn = TURNS.get(original.getexif().get(ExifTags.Base.Orientation, 1))
+    except (SyntaxError, ValueError, struct.error):  # viewers show a photo whose metadata is damaged
         return image
     return image if turn is None else image.transpose(turn)
 
 
 def to_rgb(image: Image.Image) -> Image.Image:
     """The image in 8-bit RGB, with white behind whatever is transparent."""
+    image.load()
     if image.mode.startswith(("I", "F")):
         values = np.asarray(image)
         grey = eight_bit(values)

@@ -1,0 +1,77 @@
+"""What the readers produce, a sample at a time, and how that becomes a data set."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from antehoc.data.dataset import Dataset, Picture
+from antehoc.data.limits import MAX_CLASSES
+from antehoc.errors import AntehocError
+from antehoc.results import Note
+
+SPLIT_WORDS = {
+    **dict.fromkeys(("train", "training", "trainset", "trn", "trainval"), "train"),
+    **dict.fromkeys(("val", "valid", "validation", "validate", "valset", "dev"), "val"),
+    **dict.fromkeys(("test", "testing", "testset", "tst", "eval", "evaluation", "holdout"), "test"),
+}
+
+
+class Sample(NamedTuple):
+    picture: Picture
+    label: str
+    split: str = ""
+    group: str = ""
+
+
+def split_named(name: str) -> str:
+    """The split that a name such as `Train`, `valid` or `test_set` stands for, or ""."""
+    splits = {SPLIT_WORDS[word] for word in re.findall("[a-z]+", name.lower()) if word in SPLIT_WORDS}
+    return splits.pop() if len(splits) == 1 else ""
+
+
+def group_numbers(names: Sequence[str]) -> NDArray[np.int64]:
+    """Equal numbers for equal names, and a number of its own for each blank."""
+    first: dict[str, int] = {}
+    rows = [first.setdefault(name.casefold(), row) if name else row for row, name in enumerate(names)]
+    return np.array(rows, dtype=np.int64)
+
+
+def assemble(samples: Sequence[Sample], origin: str, notes: Iterable[Note] = ()) -> Dataset:
+    """A data set with its classes sorted by name."""
+    if not samples:
+        raise AntehocError(f"{origin} holds no labelled images. Give at least one image with its class.")
+    # macOS and Windows store accents differently; both spellings look the same, so they are one class.
+    composed = {label: unicodedata.normalize("NFC", label) for label in sorted({s.label for s in samples})}
+    spelling = {same: label for label, same in composed.items()}
+    classes = tuple(sorted(spelling.values()))
+    if len(classes) > MAX_CLASSES:
+        raise AntehocError(
+            f"{origin} has {len(classes):,} classes, over the limit of {MAX_CLASSES:,}. "
+            "Check that the labels are classes and not ids."
+        )
+    number = {name: index for index, name in enumerate(classes)}
+    return Dataset(
+        pictures=tuple(sample.picture for sample in samples),
+        classes=classes,
+        labels=np.array([number[spelling[composed[sample.label]]] for sample in samples], dtype=np.int64),
+        splits=np.array([sample.split for sample in samples], dtype="U5"),
+        groups=group_numbers([sample.group for sample in samples]),
+        notes=(*notes, *_lookalikes(classes)),
+    )
+
+
+def _lookalikes(classes: Sequence[str]) -> list[Note]:
+    spellings = defaultdict(list)
+    for name in classes:
+        spellings[name.casefold()].append(name)
+    message = "The classes {} differ only in letter case. If they are one class, spell them alike."
+    return [
+        Note("warning", names[0], message.format(" and ".join(map(repr, names))))
+        for names in spellings.values()
+        if len(names) > 1
+    ]

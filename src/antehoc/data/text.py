@@ -1,0 +1,60 @@
+"""Text files: their characters, and the space-separated lists that data sets come with."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from antehoc.data.limits import MAX_TABLE_BYTES
+from antehoc.errors import AntehocError
+
+# What spreadsheets save. Among all the code pages there are, a few accents would be a coin toss.
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252", "cp1251", "cp932", "gb18030"]
+
+
+def read_text(path: Path) -> str:
+    from charset_normalizer import from_path
+
+    check_size(path, path.stat().st_size, MAX_TABLE_BYTES)
+    best = from_path(path, cp_isolation=ENCODINGS).best()
+    if best is None:
+        raise AntehocError(f"{path} is not text in a known encoding. Save it as CSV in UTF-8.")
+    return str(best)
+
+
+def check_size(path: Path, size: int, limit: int) -> None:
+    if size > limit:
+        raise AntehocError(
+            f"{path} holds {size >> 20:,} MiB, over the limit of {limit >> 20:,} MiB. "
+            "Leave out the rows or columns that are not needed."
+        )
+
+
+def fields(path: Path, most: int = 0) -> list[list[str]]:
+    """The whitespace-separated fields of each line; with `most`, the last one takes the rest."""
+    return [line.strip().split(maxsplit=most - 1) for line in read_text(path).splitlines() if line.strip()]
+
+
+def numbered(path: Path) -> dict[int, str]:
+    """A list of `number name` lines, in the file's order."""
+    with parsing(path):
+        return {int(number): name for number, name in fields(path, 2)}
+
+
+@contextmanager
+def parsing(path: Path) -> Iterator[None]:
+    """Turn whatever a damaged file makes its parser raise into an error that names the file."""
+    try:
+        yield
+    except (AntehocError, MemoryError):
+        raise
+    except FileNotFoundError as error:
+        raise AntehocError(
+            f"{error.filename or path} does not exist. Restore it, or check the path."
+        ) from error
+    except OSError as error:
+        raise AntehocError(f"{path} cannot be read: {error.strerror or error}. Check the file.") from error
+    except Exception as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise AntehocError(
+            f"{path} is damaged or of another kind ({cause}). Get or save it again."
+        ) from error
