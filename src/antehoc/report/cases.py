@@ -5,7 +5,7 @@ from PIL import Image
 
 from antehoc.analysis.explanation import Explanation, Floats, peak_positions
 from antehoc.report.contents import Case, Contents
-from antehoc.report.encoding import Json, floats, picture, script_json
+from antehoc.report.encoding import Json, floats, packed, picture, script_json
 
 LISTED_CONCEPTS = 8  # the rows of one class's sum; the rest are folded into one
 LARGEST_PHOTO = 448
@@ -41,7 +41,9 @@ def _encode(case: Case, shared_weights: Floats) -> Json:
         "activations": floats(why.activations),
         "biases": floats(why.biases),
         "weights": None if shares_weights else floats(why.weights),
-        "places": {str(concept): _place(why.maps[concept]) for concept in _concepts_that_matter(case)},
+        # A peak takes two bytes, so every concept has one and any class can be compared with the answer.
+        "peaks": packed(np.rint(255 * peak_positions(why.maps)), "u1"),
+        "heats": {str(concept): _heat(why.maps[concept]) for concept in _concepts_that_matter(case)},
     }
 
 
@@ -60,7 +62,7 @@ def _largest_terms(why: Explanation, row: int) -> list[int]:
     return largest[sizes[largest] > 0].tolist()
 
 
-def _place(heat: Floats) -> Json:
+def _heat(heat: Floats) -> str:
     """Where a concept was found. The map is scaled to its own peak: the slider tells how strong that is."""
     grey = np.rint(255 * heat.clip(0) / (heat.max() or 1)).astype(np.uint8)
-    return {"peak": peak_positions(heat).round(4).tolist(), "heat": picture(Image.fromarray(grey), "PNG")}
+    return picture(Image.fromarray(grey), "PNG")

@@ -10,9 +10,13 @@ from antehoc.report.contents import Contents
 from antehoc.report.encoding import script_json
 from antehoc.report.payload import build_payload, size_budget
 
-# The scripts share one scope, and each may use those before it.
-_SCRIPTS = ("main",)
-_STYLES = ("base",)
+# The scripts share one scope. As they load, each may use only those before it.
+_SCRIPTS = (
+    *("dom", "format", "model", "whatif", "edits"),
+    *("names", "pictures", "widgets", "corrections", "charts", "confusion", "cooccurrence", "sums"),
+    *("findings", "concepts", "classes", "images", "case", "overview", "review", "main"),
+)
+_STYLES = ("base", "widgets", "pictures", "views", "case")
 
 
 def render(contents: Contents) -> str:

@@ -1,0 +1,73 @@
+// Which classes are taken for which.
+
+const MATRIX_CLASSES = 12;
+const LARGEST_MATRIX = 60;
+
+function confusionSection() {
+  if (!mixUps.length) return section("Mix-ups", "The model made no mistake on these images.");
+  return section(
+    "Mix-ups",
+    "Each row is the true class and each column the model's answer, so everything off the diagonal is a " +
+      "mistake. Choose one to see what separates the two classes.",
+    el(
+      "div.confusion",
+      confusionMatrix(),
+      el("div", el("h3", "Most frequent"), mixUpList(mixUps.slice(0, 7))),
+    ),
+  );
+}
+
+function mixUpList(pairs) {
+  return el(
+    "ul.mix-ups",
+    pairs.map(({ truth, answer, count }) =>
+      el(
+        "li",
+        el("a", { href: classHref(truth, answer) }, truth.name, el("span.quiet", " taken for "), answer.name),
+        el("span.quiet", counted(count, "image")),
+      ),
+    ),
+  );
+}
+
+function confusionMatrix() {
+  if (classes.length <= MATRIX_CLASSES) return confusionTable(classes);
+  const worst = [...new Set(mixUps.flatMap(({ truth, answer }) => [truth, answer]))].slice(0, MATRIX_CLASSES);
+  const table = el("div", confusionTable(worst));
+  const caption = el(
+    "span",
+    `The ${worst.length} most confused of ${counted(classes.length, "class", "classes")}. `,
+  );
+  const toggle = el("button.small", { onclick }, "Show all classes");
+  function onclick() {
+    caption.hidden = box.classList.toggle("whole");
+    toggle.textContent = caption.hidden ? "Show only the most confused" : "Show all classes";
+    fill(table, confusionTable(caption.hidden ? classes : worst));
+  }
+  const box = el("div", table, el("p.note", caption, classes.length <= LARGEST_MATRIX && toggle));
+  return box;
+}
+
+function confusionTable(shown) {
+  const partial = shown.length < classes.length;
+  function row(truth) {
+    const answers = confusions.filter((cell) => cell.truth === truth);
+    const total = sum(answers.map(({ count }) => count));
+    const counts = shown.map((answer) => answers.find((cell) => cell.answer === answer)?.count ?? 0);
+    const cells = shown.map((answer, at) => {
+      if (!counts[at]) return el("td");
+      const title = `${truth.name}: ${counts[at]} of ${total} answered ${answer.name}`;
+      if (answer === truth) return shadedCell("td", counts[at] / total, title, counts[at]);
+      const link = el("a", { href: classHref(truth, answer), "aria-label": title }, counts[at]);
+      return shadedCell("td.wrong", counts[at] / total, title, link);
+    });
+    return el("tr", rowHeader(truth), cells, partial && el("td.quiet", total - sum(counts) || ""));
+  }
+  const names = [...shown.map(({ name }) => name), ...(partial ? ["any other"] : [])];
+  const header = el(
+    "tr",
+    el("td.corner", "true class ↓  answer →"),
+    names.map((name) => columnHeader(name, name)),
+  );
+  return scrollable("Confusion matrix", el("table.matrix", el("thead", header), el("tbody", shown.map(row))));
+}
