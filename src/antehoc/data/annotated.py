@@ -74,6 +74,7 @@ def annotate_cub(dataset: Dataset, folder: Path, options: DataOptions) -> Datase
     by_image = folder / "attributes" / "image_attribute_labels.txt"
     shares = options.attribute_values == "continuous"
     level = options.attribute_level or ("image" if by_image.is_file() and not shares else "class")
+    values: NDArray[np.floating]
     if level == "image":
         if not by_image.is_file():
             raise AntehocError(f"{by_image} does not exist. Restore it, or use --attribute-level class.")

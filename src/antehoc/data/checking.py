@@ -58,7 +58,9 @@ def _repeats(dataset: Dataset, photos: NDArray[np.int64]) -> tuple[NDArray[np.bo
     repeated = np.flatnonzero(np.bincount(photos)[photos] > 1).tolist()
     originals: dict[int, int] = {}
     notes = []
-    for row in sorted(repeated, key=lambda row: (RANKS[dataset.splits[row]], dataset.pictures[row].name)):
+    for row in sorted(
+        repeated, key=lambda row: (RANKS[str(dataset.splits[row])], dataset.pictures[row].name)
+    ):
         original = originals.setdefault(photos[row], row)
         if original == row:
             continue

@@ -22,7 +22,7 @@ CANDIDATES = 3  # an image
 
 SIDES = (16, 64)  # of the closer look
 TILES = 8  # a side
-LARGEST_DIFFERENCE = 24  # at any one place, so that a small object that differs is enough
+LARGEST_DIFFERENCE = 20  # at any one smooth place, so that a small object that differs is enough
 LARGEST_TINT = 10  # of any tile, in any channel
 DETAIL_RATIO = 3  # shared detail against differing detail
 LEAST_DETAIL = 1.0
@@ -110,7 +110,8 @@ def _close_pairs(thumbnails: NDArray[np.uint8]) -> list[Pair]:
 
 def _same_photo(pictures: tuple[Picture, Picture], prints: tuple[Fingerprint, Fingerprint]) -> bool:
     # Half the smaller image's size, where compression artefacts have averaged out.
-    side = int(np.clip(min(found.short_side for found in prints) // 2 // TILES * TILES, *SIDES))
+    short_side = min(found.short_side for found in prints)
+    side = int(np.clip(short_side // 2 // TILES * TILES, *SIDES))
     try:
         a, b = (_tiles(picture, side) for picture in pictures)
     except ImageError:
@@ -118,11 +119,12 @@ def _same_photo(pictures: tuple[Picture, Picture], prints: tuple[Fingerprint, Fi
     difference = a - b
     if not difference.any():
         return True
-    if np.abs(difference @ LUMA).max() > LARGEST_DIFFERENCE:
+    # JPEG smears colour over several pixels, which in a small image is a whole tile.
+    if np.abs(difference.mean(axis=1)).max() > LARGEST_TINT * max(1, SIDES[1] / short_side):
         return False
-    if np.abs(difference.mean(axis=1)).max() > LARGEST_TINT:
+    shared, differing = ((a + b) @ LUMA / 2).std(axis=1), (difference @ LUMA).std(axis=1)
+    if (np.abs(difference @ LUMA).max(axis=1) > LARGEST_DIFFERENCE + shared / DETAIL_RATIO).any():
         return False
-    shared, differing = (np.sqrt(values.var(axis=1).mean(axis=1)) for values in ((a + b) / 2, difference))
     agreeing = shared > np.maximum(DETAIL_RATIO * differing, LEAST_DETAIL)  # (tiles,)
     if prints[0].encoding == prints[1].encoding:
         # No re-encoding explains the difference, so a shared outline on a plain ground is not enough.

@@ -24,6 +24,7 @@ LAYOUTS = (
     (cifar.is_cifar, cifar.read_cifar),
     (annotated.is_cub, annotated.read_cub),
     (annotated.is_awa, annotated.read_awa),
+    (imagenet.is_imagenet, imagenet.read_imagenet),
 )
 ANNOTATED_LAYOUTS = ((annotated.is_cub, annotated.annotate_cub), (annotated.is_awa, annotated.annotate_awa))
 
@@ -88,8 +89,6 @@ def _read_folder(folder: Path, attributes: Any, options: DataOptions) -> Dataset
     for recognise, read in LAYOUTS:
         if root := _find(folder, recognise):
             return read(root)
-    if imagenet.is_imagenet(folder):
-        return imagenet.read_imagenet(folder)
     paths = _tables(folder)
     if not paths and (folder / "data").is_dir() and not holds_images(folder):
         paths = _tables(folder / "data")  # where Hugging Face keeps them
@@ -156,7 +155,10 @@ def _annotate(dataset: Dataset, source: Any, options: DataOptions) -> Dataset:
 
 def _find(folder: Path, recognise: Callable[[Path], bool]) -> Path | None:
     """The folder of a standard data set: this one, or the one that its archive unpacked to."""
-    return next(filter(recognise, (folder, *subfolders(folder))), None)
+    found = [folder] if recognise(folder) else list(filter(recognise, subfolders(folder)))
+    if len(found) > 1:
+        raise AntehocError(f"{folder} holds both {found[0].name} and {found[1].name}. Give one of them.")
+    return found[0] if found else None
 
 
 def _tables(folder: Path) -> list[Path]:

@@ -23,7 +23,8 @@ from antehoc.errors import AntehocError
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".parquet")
 SEPARATORS = ["\t", ";", "|", ","]  # the comma last, because it also occurs within names
 ROWS_ABOVE_HEADER = 100
-INVISIBLE = " \t\r\n\u00a0\u200b\u202f\u3000\ufeff"
+HEADER_SEARCHED = 1 << 20  # characters
+INVISIBLE = "\0 \t\r\n\u00a0\u200b\u202f\u3000\ufeff"
 
 Row = tuple[int, Sequence[Any]]  # its number as a spreadsheet shows it, and its cells
 
@@ -55,7 +56,7 @@ def cell(value: Any) -> Any:
         return value.strip(INVISIBLE)
     if isinstance(value, float | np.floating):
         return "" if math.isnan(value) else str(value).removesuffix(".0")
-    if isinstance(value, bytes | dict) or hasattr(value, "getbands") or getattr(value, "ndim", 0):
+    if isinstance(value, bytes | dict) or hasattr(value, "getbands") or getattr(value, "shape", None):
         return value
     return "" if value is None else str(value)
 
@@ -97,8 +98,7 @@ def _header_rank(cells: Iterable[Any], known: Collection[str]) -> tuple[int, int
 
 def _from_text(path: Path, known: Collection[str]) -> Table:
     text = read_text(path)
-    lines = io.StringIO(text, newline=None)
-    top = [line[: 1 << 20] for line in islice(lines, ROWS_ABOVE_HEADER)] or [""]
+    top = list(islice(io.StringIO(text[:HEADER_SEARCHED], newline=None), ROWS_ABOVE_HEADER)) or [""]
     start = max(range(len(top)), key=lambda row: _header_rank(re.split("[\t;|,]", top[row]), known))
     sniffer = csv.Sniffer()
     sniffer.preferred = SEPARATORS
@@ -110,12 +110,14 @@ def _from_text(path: Path, known: Collection[str]) -> Table:
             "and separate them with commas, semicolons or tabs."
         ) from error
     _check_shape(path.name, text.count("\n") - start - 1, top[start].count(separator) + 1)
-    lines.seek(0)
+    lines = io.StringIO(text, newline=None)
     reader = csv.reader(islice(lines, start, None), delimiter=separator, skipinitialspace=True)
+
+    odd_quotes = text.count('"') % 2
 
     def rows() -> Iterator[Row]:
         for number, cells in enumerate(reader, start + 1):
-            if cells and "\n" in cells[-1] and text.count('"') % 2:
+            if cells and "\n" in cells[-1] and odd_quotes:
                 raise AntehocError(f"{path.name}, row {number}: a quote is never closed. Close or remove it.")
             yield number, cells
 

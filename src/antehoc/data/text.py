@@ -15,7 +15,9 @@ def read_text(path: Path) -> str:
     from charset_normalizer import from_path
 
     check_size(path, path.stat().st_size, MAX_TABLE_BYTES)
-    best = from_path(path, cp_isolation=ENCODINGS).best()
+    # Ranked best first, but paths and numbers are not prose, so valid UTF-8 wins whatever its rank.
+    matches = from_path(path, cp_isolation=ENCODINGS, threshold=1)
+    best = max(matches, key=lambda match: match.encoding == "utf_8", default=None)
     if best is None:
         raise AntehocError(f"{path} is not text in a known encoding. Save it as CSV in UTF-8.")
     return str(best)

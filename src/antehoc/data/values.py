@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -32,7 +33,7 @@ UNKNOWN = {
 YES = {"1", "yes", "y", "true", "t", "present", "x", "✓", "✔", "ja", "wahr", "oui", "vrai", "sí", "verdadero"}
 NO = {"0", "no", "n", "false", "f", "absent", "✗", "nein", "falsch", "non", "faux", "falso"}
 QUANTITY = re.compile(
-    r"([$€£]?) ?([-+]?(?:\d[\d.,' ]*?|[.,]\d+)(?:e[-+]?\d+)?)( ?[%°$€£]| [^\W\d]+|[cmµnk]?[mg]|)"
+    r"([$€£]?) ?([-+]?(?:\d[\d.,' ]*?|[.,]\d+)(?:e[-+]?\d+)?)( ?[%°$€£]| [^\W\d]+|[cm\u03bcnk]?[mg]|)"
 )
 GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+([^\d{mark}]\d+)?") for mark in ",."}
 BOOKKEEPING = re.compile(
@@ -103,6 +104,7 @@ def read_column(table: Table, title: str, rows: Sequence[int]) -> Column | None:
     ):
         raise AntehocError(f"{where(words[0])} is not a number like the rest. Correct it, or leave it blank.")
 
+    folded = {text: word.removesuffix(".") for text, word in folded.items()}
     spelling: dict[str, str] = {}
     for text in sorted(folded, key=lambda text: (-counts[text], text)):
         spelling.setdefault(folded[text], text)
@@ -122,6 +124,7 @@ def read_column(table: Table, title: str, rows: Sequence[int]) -> Column | None:
 
 
 def _folded(text: str) -> str:
+    text = unicodedata.normalize("NFKC", text)
     return " ".join(text.casefold().replace("\u2212", "-").replace("\u2019", "'").split())
 
 
