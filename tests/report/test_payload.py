@@ -1,11 +1,10 @@
-import json
 import subprocess
 import sys
 from dataclasses import replace
 
 import pytest
 
-from antehoc.report.encoding import script_json
+from antehoc.report.encoding import finite, script_json
 from antehoc.report.page import render
 from antehoc.report.payload import build_payload, size_budget
 
@@ -22,8 +21,8 @@ def test_examples_are_thinned_to_fit_but_keep_the_strongest_and_the_weakest(make
     budget = int(0.6 * len(script_json(build_payload(contents, 10**9))))
     payload = build_payload(contents, budget)
     assert len(script_json(payload)) <= budget
-    for examples in payload["examples"]:
-        assert len(examples) < 8
+    for concept, examples in zip(contents.concepts, payload["examples"], strict=True):
+        assert (len(examples) == 8) == (concept.id in ("c2", "c4"))  # the findings' concepts are spared
         assert (examples[0]["activation"], examples[-1]["activation"]) == (1, 0.3)
 
 
@@ -43,7 +42,7 @@ def test_shared_sparse_weights_are_stored_once_and_sparsely(make_contents):
 
 
 def test_numbers_that_json_cannot_spell_become_null():
-    assert json.loads(script_json({"loss": [float("nan"), float("inf"), 1.5]})) == {"loss": [None, None, 1.5]}
+    assert finite({"loss": [float("nan"), float("inf"), 1.5]}) == {"loss": [None, None, 1.5]}
 
 
 def test_rendering_does_not_need_torch():

@@ -35,6 +35,7 @@ def _encode(case: Case, shared_weights: Floats) -> Json:
         "answer": why.classes.index(why.label),
         "probability": why.probability,
         "answeredByConcepts": why.reference_logits is None,
+        "conceptsAgree": why.concept_label == why.label,
         "unfamiliar": why.unfamiliar,
         "size": why.original_size,
         "photo": picture(photo, "JPEG", quality=85, optimize=True),

@@ -51,5 +51,5 @@ def finite(value: Any) -> Any:
 
 def script_json(value: Any) -> str:
     """ASCII JSON without a `<`, so that no name can close the script element around it."""
-    text = json.dumps(finite(value), separators=(",", ":"), default=np.generic.item)
+    text = json.dumps(value, separators=(",", ":"), default=np.generic.item)
     return text.replace("<", "\\u003c")

@@ -1,25 +1,23 @@
 """The concepts' example pictures, thinned until they fit the page."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from antehoc.report.encoding import Json, script_json
 from antehoc.results import Concept, Example
 
 # Examples a concept, and how many of those keep their whole image. Crops go last: they tell most per byte.
-_ALLOWANCES = ((8, 8), (8, 6), (8, 4), (8, 2), (6, 2), (4, 2), (4, 1), (3, 1), (2, 1), (1, 1), (1, 0), (0, 0))
+_ALLOWANCES = ((8, 8), (8, 6), (8, 4), (8, 2), (6, 2), (4, 2), (4, 1), (4, 0), (3, 0), (2, 0), (1, 0), (0, 0))
 
 
-def encode_examples(concepts: Sequence[Concept], budget: int) -> Json:
-    """The most generous choice within `budget` bytes. An image that shows several concepts is stored once."""
-    for crops, wholes in _ALLOWANCES:
-        contexts: dict[str, int] = {}
-        examples = [
-            [
-                _encode(example, contexts if rank < wholes else None)
-                for rank, example in enumerate(_thinned(concept.examples, crops))
-            ]
-            for concept in concepts
-        ]
+def encode_examples(concepts: Sequence[Concept], spared: Collection[str], budget: int) -> Json:
+    """The most generous choice within `budget` bytes, leaving the concepts with `spared` ids in full."""
+    for allowance in _ALLOWANCES:
+        contexts: dict[str, int] = {}  # an image that shows several concepts is stored once
+        examples = []
+        for concept in concepts:
+            crops, wholes = _ALLOWANCES[0] if concept.id in spared else allowance
+            kept = enumerate(_thinned(concept.examples, crops))
+            examples.append([_encode(example, contexts if rank < wholes else None) for rank, example in kept])
         encoded = {"examples": examples, "contexts": list(contexts)}
         if len(script_json(encoded)) <= budget:
             break

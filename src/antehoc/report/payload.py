@@ -6,28 +6,34 @@ import numpy as np
 
 from antehoc.report.cases import LISTED_CONCEPTS, encode_cases
 from antehoc.report.contents import Contents
-from antehoc.report.encoding import Json, floats, packed, script_json
+from antehoc.report.encoding import Json, finite, floats, packed, script_json
 from antehoc.report.examples import encode_examples
 from antehoc.results import Concept
 from antehoc.review import REVIEW_FORMAT
 
-# A usual page can be sent by email. It grows only for very many concepts.
+# A usual page can be sent by email. It grows only for very many concepts or classes.
 USUAL_BYTES = 14_000_000
 MOST_BYTES = 48_000_000
-BYTES_PER_CONCEPT = 30_000
+BYTES_PER_ITEM = 40_000
+
+SPARED_FINDINGS = 12  # a reader must judge these from their pictures, so they are never thinned
 
 
 def size_budget(contents: Contents) -> int:
     """How many bytes of data the page may hold."""
-    return min(MOST_BYTES, max(USUAL_BYTES, BYTES_PER_CONCEPT * len(contents.concepts)))
+    items = max(len(contents.concepts), len(contents.classes))
+    return min(MOST_BYTES, max(USUAL_BYTES, BYTES_PER_ITEM * items))
 
 
 def build_payload(contents: Contents, budget: int) -> Json:
     """The figures in full; cases get at most half of the room left, and examples the rest."""
-    payload = _figures(contents)
+    payload = finite(_figures(contents))
     room = budget - len(script_json(payload))
     cases = encode_cases(contents, room // 2)
-    return payload | {"cases": cases} | encode_examples(contents.concepts, room - len(script_json(cases)))
+    urgent = contents.evaluation.findings[:SPARED_FINDINGS]
+    spared = {concept for finding in urgent for concept in finding.concepts[:1]}
+    examples = encode_examples(contents.concepts, spared, room - len(script_json(cases)))
+    return payload | finite({"cases": cases} | examples)
 
 
 def _figures(contents: Contents) -> Json:

@@ -127,7 +127,7 @@ function caseHeading(entry, answer, favourite) {
       [el(tag, word), " ", lead],
       pager("#images", "All images", ordered, entry, caseHref),
     ),
-    favourite !== answer &&
+    !entry.conceptsAgree &&
       el(
         "p.callout.caution",
         el("b", "The concepts disagree with the answer. "),

@@ -55,7 +55,7 @@ function imagesView(index) {
       section(
         [title, " ", el("span.badge", members.length)],
         lead,
-        batched("div.thumbnails", members, caseCard, 15, memory),
+        batched("div.thumbnails", members, caseCard, 10, memory),
       ),
     ),
   ];
@@ -68,6 +68,7 @@ function caseCard(entry) {
     { href: caseHref(entry) },
     el("span.stage", casePhoto(entry)),
     answer === entry.truth ? clipped(answer) : [clipped(entry.truth, "Label"), clipped(answer, "Answer")],
+    !entry.conceptsAgree && el("p", el("span.tag.caution", "concepts disagree")),
   );
 }
 

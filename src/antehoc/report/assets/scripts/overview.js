@@ -103,7 +103,11 @@ function overviewView() {
 }
 
 function introduction() {
-  const { accuracy, reference_accuracy: reference, images } = data.metrics;
+  const { accuracy, reference_accuracy: reference, faithfulness, fidelity, images } = data.metrics;
+  const blackBoxAnswers = faithfulness !== accuracy || cases.some((entry) => !entry.answeredByConcepts);
+  const caveat = blackBoxAnswers
+    ? `This model's answers come from a black box. The concepts point to the same class for ${share(fidelity)} of the images, and explain only those.`
+    : "The black box learned from the same images, but cannot show its reasons.";
   const bar = (selector, label, value) =>
     el(selector, el("span", label), meter(value), el("b", share(value)));
   const step = (href, link, rest) => el("li", el("a", { href }, link), rest);
@@ -117,8 +121,10 @@ function introduction() {
     el(
       "div.versus",
       bar("p", "This model", accuracy),
-      bar("p.reference", "A black box", reference),
-      el("p.note", "The black box learned from the same images, but cannot show its reasons."),
+      blackBoxAnswers
+        ? bar("p.reference", "Its concepts", faithfulness)
+        : bar("p.reference", "A black box", reference),
+      el("p.note", caveat),
     ),
     el(
       "ol.steps",
@@ -132,7 +138,7 @@ function introduction() {
 
 /** One right answer with its evidence: it teaches how to read the rest of the page. */
 function workedExample() {
-  const entry = cases.find(({ verdict }) => verdict === "correct") ?? cases[0];
+  const entry = cases.find(({ verdict, conceptsAgree }) => verdict === "correct" && conceptsAgree);
   if (!entry) return null;
   const answer = classes[entry.answer];
   const terms = unpackSum(entry);

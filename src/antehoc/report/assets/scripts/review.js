@@ -83,7 +83,16 @@ function savePanel() {
         : "This browser cannot remember your corrections. Save them before you close the page.";
     }),
     el("p", "They apply it with this command, which makes a new model and keeps the old one:"),
-    el("pre", el("code", EDIT_COMMAND)),
+    el(
+      "pre",
+      el(
+        "code",
+        joined(
+          EDIT_COMMAND.split(/ (?=--)/).map((part) => el("span", part)),
+          " ",
+        ),
+      ),
+    ),
     el("p.note", "RUN is this model's folder, and NEW_RUN a folder for the corrected one."),
   );
 }
