@@ -1,5 +1,6 @@
 """Text files: their characters, and the space-separated lists that data sets come with."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,7 +17,7 @@ def read_text(path: Path) -> str:
 
     check_size(path, path.stat().st_size, MAX_TABLE_BYTES)
     # Ranked best first, but paths and numbers are not prose, so valid UTF-8 wins whatever its rank.
-    matches = from_path(path, cp_isolation=ENCODINGS, threshold=1)
+    matches = from_path(path, cp_isolation=ENCODINGS, threshold=math.inf)
     best = max(matches, key=lambda match: match.encoding == "utf_8", default=None)
     if best is None:
         raise AntehocError(f"{path} is not text in a known encoding. Save it as CSV in UTF-8.")
