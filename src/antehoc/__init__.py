@@ -1,1 +1,48 @@
 """Image classifiers that show their evidence and can be corrected."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from antehoc.errors import AntehocError
+
+if TYPE_CHECKING:
+    from antehoc.api import train
+    from antehoc.classifier import Classifier
+    from antehoc.comparison import compare
+    from antehoc.loading import load
+    from antehoc.nn.network import ConceptNet, ConceptOutput
+    from antehoc.training.objective import Objective
+
+__all__ = [
+    "AntehocError",
+    "Classifier",
+    "ConceptNet",
+    "ConceptOutput",
+    "Objective",
+    "compare",
+    "load",
+    "train",
+]
+
+# These import PyTorch, which takes seconds, so each comes in when it is first used.
+_HOMES = {
+    "Classifier": "classifier",
+    "ConceptNet": "nn.network",
+    "ConceptOutput": "nn.network",
+    "Objective": "training.objective",
+    "compare": "comparison",
+    "load": "loading",
+    "train": "api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version("antehoc")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'antehoc' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"antehoc.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

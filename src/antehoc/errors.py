@@ -24,6 +24,13 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> AntehocError:
     return AntehocError(f"There is no {kind} {name!r}. Choose from: {listed}.")
 
 
+def is_out_of_memory(error: BaseException) -> bool:
+    """PyTorch has an error type for this on GPUs only."""
+    return isinstance(error, MemoryError) or any(
+        sign in str(error) for sign in ("out of memory", "allocate memory")
+    )
+
+
 def import_extra(module: str, extra: str) -> ModuleType:
     """Import an optional dependency, or say how to install it."""
     try:

@@ -1,5 +1,6 @@
 """Writes that either finish or leave the old file as it was."""
 
+import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,7 +26,10 @@ def replacing(path: Path) -> Iterator[Path]:
         ) from error
 
 
-def write(path: Path, content: bytes | str) -> None:
-    """Write a whole file atomically; text goes in as UTF-8."""
-    with replacing(path) as scratch:
-        scratch.write_bytes(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
+def write(path: Path, content: bytes | str, *, durable: bool = False) -> None:
+    """Write a whole file atomically; text goes in as UTF-8. `durable` also outlasts a power cut."""
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        file.write(content.encode(errors="backslashreplace") if isinstance(content, str) else content)
+        if durable:
+            file.flush()
+            os.fsync(file.fileno())

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from antehoc.analysis.concepts import Concepts
+from antehoc.analysis.peaks import peak_positions
 from antehoc.errors import AntehocError, unknown
 
 if TYPE_CHECKING:
@@ -22,13 +23,6 @@ def softmax(logits: Floats) -> Floats:
     """Probabilities along the last axis. SciPy's would add its import to every prediction."""
     odds = np.exp(logits - logits.max(-1, keepdims=True))
     return odds / odds.sum(-1, keepdims=True)
-
-
-def peak_positions(maps: Floats) -> Floats:
-    """The centre of each map's strongest patch, as (..., 2) fractions of width and height."""
-    rows, columns = maps.shape[-2:]
-    row, column = np.divmod(maps.reshape(*maps.shape[:-2], rows * columns).argmax(-1), columns)
-    return np.stack([(column + 0.5) / columns, (row + 0.5) / rows], -1)
 
 
 @dataclass(frozen=True)

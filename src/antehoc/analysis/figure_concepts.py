@@ -1,27 +1,20 @@
 """The paper's two pictures of a whole model: each concept's top images, and the classes it occurs in."""
 
-import base64
-import io
 import math
 from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 from numpy.typing import NDArray
-from PIL import Image
 
 from antehoc.analysis.concepts import Concepts
+from antehoc.analysis.examples import opened
 from antehoc.analysis.figure_sheet import INK, MARGIN, MUTED, PANEL, PAPER, Sheet
 from antehoc.results import Concept
 
 _MOST_CONCEPTS, _MOST_EXAMPLES = 60, 8
 _MOST_ROWS, _MOST_CLASSES = 40, 24
 _SHARE_COLOURS = LinearSegmentedColormap.from_list("share", [PANEL, "#a9cbee", "#3b7dd0", "#17367d"])
-
-
-def stored_image(encoded: str) -> Image.Image:
-    """Open the crop or the context of an example."""
-    return Image.open(io.BytesIO(base64.b64decode(encoded)))
 
 
 def draw_top_images(concepts: Concepts, whole: bool = False) -> bytes:
@@ -50,7 +43,7 @@ def draw_top_images(concepts: Concepts, whole: bool = False) -> bytes:
         for slot, example in enumerate(concept.examples[:slots]):
             place = (left + slot * (tile + gap), top + 26, tile, tile)
             sheet.box(place, PANEL)
-            sheet.picture(stored_image(example.context if whole else example.crop), place)
+            sheet.picture(opened(example.context if whole else example.crop), place)
     if more > 0:
         sheet.text(MARGIN, bottom + 14, f"and {more:,} more of {len(concepts):,} concepts", colour=MUTED)
     return sheet.png()
@@ -92,7 +85,7 @@ def draw_cooccurrence(concepts: Concepts, classes: Sequence[str]) -> bytes:
         y, concept = top + line * high, concepts[row]
         sheet.text(left - high - 14, y + 15, _caption(concept), align="right", room=190)
         if concept.examples:
-            sheet.picture(stored_image(concept.examples[0].crop), (left - high - 4, y, high - 2, high - 2))
+            sheet.picture(opened(concept.examples[0].crop), (left - high - 4, y, high - 2, high - 2))
         for place, share in enumerate(shares[row, columns].tolist()):
             x = left + place * wide
             sheet.box((x + 1, y, wide - 2, high - 2), _SHARE_COLOURS(share), radius=3)

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
+from antehoc.analysis.examples import opened
 from antehoc.analysis.explanation import Evidence, Explanation, Floats
-from antehoc.analysis.figure_concepts import stored_image
 from antehoc.analysis.figure_sheet import INK, MARGIN, MUTED, PANEL, PAPER, Box, Sheet, fit, shorten
 
 _FOR, _AGAINST = "#2667c4", "#d4552b"
@@ -119,7 +119,7 @@ def _draw_concept(
     known = explanation.known_concepts
     examples = known[known.position(evidence.id)].examples[:_MOST_EXAMPLES]
     for slot, example in enumerate(examples):
-        sheet.picture(stored_image(example.crop), (_EXAMPLES + 64 * slot, y - 30, 60, 60))
+        sheet.picture(opened(example.crop), (_EXAMPLES + 64 * slot, y - 30, 60, 60))
     if not examples:
         sheet.box((_EXAMPLES, y - 30, 188, 60), PANEL)
         sheet.text(_EXAMPLES + 94, y, "none stored", size=11, colour=MUTED, align="center")

@@ -48,6 +48,9 @@ class Cache:
         self._room: int | None = None
         self._writable = True
 
+    def __contains__(self, key: str) -> bool:
+        return os.access(self._path(key), os.R_OK)
+
     def get(self, key: str) -> bytes | None:
         """The entry, unless it is missing or damaged."""
         path = self._path(key)

@@ -3,7 +3,8 @@
 import numpy as np
 from PIL import Image
 
-from antehoc.analysis.explanation import Explanation, Floats, peak_positions
+from antehoc.analysis.explanation import Explanation, Floats
+from antehoc.analysis.peaks import peak_positions
 from antehoc.report.contents import Case, Contents
 from antehoc.report.encoding import Json, floats, packed, picture, script_json
 

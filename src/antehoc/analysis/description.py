@@ -1,0 +1,30 @@
+"""Completing a run's card once its network is trained."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import count
+
+from antehoc.analysis.audit import audit
+from antehoc.analysis.survey import survey
+from antehoc.data.dataset import Dataset
+from antehoc.inference import Engine
+from antehoc.results import Concept
+from antehoc.storage.card import Card
+from antehoc.storage.tensors import checksum, to_bytes
+
+
+def describe(engine: Engine, card: Card, dataset: Dataset, concepts: Sequence[Concept | None]) -> Card:
+    """The card with its id, concepts and findings. A concept that is None is new, and gets an id."""
+    taken = {concept.id for concept in concepts if concept}
+    numbers = (number for number in count(card.concepts_made + 1) if f"c{number}" not in taken)
+    concepts = [concept or Concept(f"c{next(numbers)}") for concept in concepts]
+    found = survey(engine, dataset.split("train"), concepts)
+    heads = {name: value for name, value in engine.net.state_dict().items() if "backbone." not in name}
+    return replace(
+        card,
+        id=checksum(to_bytes(heads))[:12],
+        concepts=found.concepts,
+        concepts_made=next(numbers) - 1,
+        familiar_from=found.familiar_from,
+        findings=audit(found.concepts, card.classes, found.evidence),
+    )

@@ -1,0 +1,176 @@
+"""`train`: from data and options to a saved model."""
+
+import os
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from torch import nn
+
+from antehoc.analysis.corrections import carried_over, named
+from antehoc.analysis.description import describe
+from antehoc.classifier import Classifier, PathLike
+from antehoc.config import Settings, configure, parse
+from antehoc.data.checking import check
+from antehoc.data.dataset import Dataset
+from antehoc.data.images import typical_side
+from antehoc.data.sources import read_dataset
+from antehoc.data.splits import assign_splits
+from antehoc.errors import AntehocError, import_extra
+from antehoc.files import write
+from antehoc.inference import Engine
+from antehoc.loading import load
+from antehoc.nn.backbone import Backbone
+from antehoc.nn.catalogue import check_name
+from antehoc.progress import log, log_notes
+from antehoc.results import Concept
+from antehoc.review import Correction, read_review
+from antehoc.revision import check_can_ban
+from antehoc.storage.card import OWN_BACKBONE, Card
+from antehoc.storage.folder import RunFolder
+from antehoc.storage.plan import Plan, data_hash
+from antehoc.storage.run import Run, read_card, to_json
+from antehoc.training import sizing
+from antehoc.training.building import build_backbone, build_network, check_combination
+from antehoc.training.logs import epoch_logger
+from antehoc.training.loop import Session
+from antehoc.training.recipes import train_network
+from antehoc.workers import Workers, is_leader
+
+
+def train(
+    data: Any,
+    out: PathLike | None = None,
+    *,
+    attributes: Any = None,
+    review: PathLike | None = None,
+    config: PathLike | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    **options: Any,
+) -> Classifier:
+    """Train a model and, with `out`, save it there with its report.
+
+    `data` is a folder, a table, a DataFrame, `(images, labels)` or a torch Dataset. `options` are the
+    command line's, with underscores; `backbone` may also be a module of your own.
+    """
+    own = options["backbone"] if isinstance(options.get("backbone"), nn.Module) else None
+    settings, hardware = configure(options if own is None else options | {"backbone": OWN_BACKBONE}, config)
+    check_combination(
+        settings, annotated=attributes is not None or getattr(data, "attributes", None) is not None
+    )
+    if own is None:
+        check_name(settings.backbone)
+    if hardware.tensorboard is not None:
+        import_extra("tensorboard", "tensorboard")
+    if resume and (overwrite or out is None):
+        raise AntehocError(
+            "--resume continues the training in --out. It needs that, and excludes --overwrite."
+        )
+    folder = None if out is None else RunFolder(out)
+    if folder is not None:
+        folder.check_writable(replace=overwrite or resume, ways_out="--resume or --overwrite")
+    workers = Workers(hardware)
+
+    dataset = read_dataset(data, attributes, settings)
+    corrections = _corrections(review, settings, dataset)
+    size = settings.size or sizing.size_for(typical_side(dataset.pictures), settings)
+    if len(dataset.classes) < 2:
+        assign_splits(dataset, settings.seed)  # says what is wrong, before any download
+    backbone = build_backbone(settings, size, own)
+    dataset = assign_splits(check(dataset), settings.seed)
+    plan = Plan(settings, data_hash(dataset), corrections)
+    if resume and folder is not None and _is_finished(folder, plan):
+        log.info("%s is finished already.", folder.path)
+        return load(folder.path, backbone=own)
+
+    workers.launch()
+    log_notes(dataset.notes)
+    writing = folder if is_leader() else None
+    with writing.locked() if writing else nullcontext():
+        if writing is not None:
+            if not resume:
+                writing.forget_training()
+            write(writing.plan, to_json(plan))
+        workers.barrier()
+        with epoch_logger(
+            writing and writing.unfinished / "metrics.jsonl", hardware.tensorboard if is_leader() else None
+        ) as record:
+            session = Session(workers, folder and folder.checkpoint, record)
+            source = str(Path(data).resolve()) if isinstance(data, str | os.PathLike) else None
+            model = Classifier(_fit(backbone, dataset, plan, source, session), workers)
+        if folder is not None:
+            model.commit_to(folder)
+        if writing is not None:
+            writing.forget_training()
+    workers.barrier()
+    return model
+
+
+def _corrections(review: PathLike | None, settings: Settings, dataset: Dataset) -> tuple[Correction, ...]:
+    if review is None:
+        return ()
+    given = () if dataset.attributes is None else dataset.attributes.ids
+    corrections = carried_over(
+        read_review(review), settings.backbone, given, parts=settings.method == "parts"
+    )
+    if any(each.ban or each.forbid for each in corrections):
+        check_can_ban(settings.method)
+    if settings.tune == "scratch" and any(each.signature for each in corrections):
+        raise AntehocError(
+            "A backbone trained from scratch cannot find a review's concepts again. Use another --tune."
+        )
+    return corrections
+
+
+def _is_finished(folder: RunFolder, plan: Plan) -> bool:
+    """Whether there is nothing left to resume. Refuses a folder that was asked for something else."""
+    if folder.plan.exists():
+        plan.check_same(parse(Plan, folder.plan.read_bytes(), f"{folder.plan} is damaged"), folder.path)
+        return False
+    if folder.has_run():
+        plan.check_same(read_card(folder).plan, folder.path)
+    return folder.has_run()
+
+
+def _fit(backbone: Backbone, dataset: Dataset, plan: Plan, source: str | None, session: Session) -> Run:
+    settings, workers, train_split = plan.settings, session.workers, dataset.split("train")
+    net, chosen = build_network(backbone, dataset, settings)
+    if (
+        settings.size is None
+        and settings.backbone != OWN_BACKBONE
+        and sizing.worth_a_trial(backbone.size, train_split, settings)
+    ):
+        smaller = build_network(build_backbone(settings, sizing.REDUCED, None), dataset, settings)
+        if sizing.is_easy(Engine(smaller[0], workers), train_split):
+            net, chosen = smaller
+    log.info(
+        "Training on %s images of %d classes, at %d px on %s.",
+        f"{len(train_split):,}",
+        len(dataset.classes),
+        chosen.size,
+        workers.device.type,
+    )
+    chosen = train_network(net, dataset, chosen, session, plan.corrections)
+    given = dataset.attributes
+    card = Card(
+        antehoc=version("antehoc"),
+        id="",
+        settings=chosen,
+        plan=plan,
+        source=source,
+        shape=net.backbone.shape,
+        classes=dataset.classes,
+        families=net.families,
+        ranges={} if given is None else given.ranges,
+        edits=plan.corrections,
+    )
+    concepts: Sequence[Concept | None] = [Concept(key, "given") for key in (given.ids if given else ())]
+    card = describe(
+        Engine(net, workers), card, dataset, [*concepts, *[None] * (net.concept_count - len(concepts))]
+    )
+    card = replace(card, concepts=named(card.concepts, plan.corrections, net))
+    return Run(card, net, tuple(session.history), dataset)

@@ -1,0 +1,247 @@
+"""The one object that users hold."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from antehoc.analysis.assessment import OMEGA, Assessment, assess
+from antehoc.analysis.concepts import Concepts
+from antehoc.analysis.evaluation import Evaluation
+from antehoc.analysis.explaining import explanations, predictions
+from antehoc.analysis.explanation import Explanation
+from antehoc.config import Settings, parse
+from antehoc.data.dataset import Dataset
+from antehoc.data.inputs import as_pictures, is_single
+from antehoc.errors import AntehocError, ImageError
+from antehoc.files import write
+from antehoc.inference import Engine
+from antehoc.nn.network import ConceptNet
+from antehoc.progress import log
+from antehoc.results import ClassChange, Prediction, Predictions
+from antehoc.review import read_review
+from antehoc.storage.folder import RunFolder
+from antehoc.storage.run import Run, to_json
+from antehoc.workers import Workers, is_leader
+
+if TYPE_CHECKING:
+    from antehoc.report.contents import Contents
+
+PathLike = str | os.PathLike[str]
+
+
+class Classifier:
+    """A trained model. Get one from `antehoc.train` or `antehoc.load`.
+
+    Methods import what only they need, so that one prediction starts no slower than PyTorch does.
+    """
+
+    def __init__(self, run: Run, workers: Workers, folder: Path | None = None) -> None:
+        self.run, self.folder = run, folder
+        self.engine = Engine(run.net, workers)
+        self.changes: list[ClassChange] = []  # what the edit that made this model did
+
+    def __repr__(self) -> str:
+        return (
+            f"Classifier({self.settings.method}, {len(self.classes)} classes, {len(self.concepts)} concepts)"
+        )
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.run.card.classes
+
+    @property
+    def concepts(self) -> Concepts:
+        return Concepts(self.run.card.concepts)
+
+    @property
+    def settings(self) -> Settings:
+        """The options that it was trained with, automatic choices included."""
+        return self.run.card.settings
+
+    @property
+    def net(self) -> ConceptNet:
+        return self.run.net
+
+    @property
+    def test_figures(self) -> Evaluation:
+        """The evaluation that was saved with the run, for which no image is needed."""
+        if self.run.evaluation is None:
+            return self.evaluate()
+        return parse(Evaluation, self.run.evaluation, "evaluation.json is damaged")
+
+    def predict(self, images: Any, *, activations: bool = False) -> Any:
+        """A `Prediction` for one image, or `Predictions` for several, in which a bad file is an error row.
+
+        Images are paths, folders, bytes, PIL images or arrays.
+        """
+        results = self.iter_predict(images, activations=activations)
+        return _readable(next(results)) if is_single(images) else Predictions(results)
+
+    def iter_predict(self, images: Any, *, activations: bool = False) -> Iterator[Prediction]:
+        """`predict` for any number of images in constant memory."""
+        return predictions(self.engine, self.run.card, as_pictures(images), activations=activations)
+
+    def explain(self, images: Any, *, against: str | None = None) -> Any:
+        """An `Explanation` for one image, or a list of them for several."""
+        results = [_readable(result) for result in self.iter_explain(images, against=against)]
+        return results[0] if is_single(images) else results
+
+    def iter_explain(self, images: Any, *, against: str | None = None) -> Iterator[Explanation | Prediction]:
+        """`explain` in constant memory. A bad file gives a `Prediction` with its `error`."""
+        for result in explanations(self.engine, self.run.card, as_pictures(images)):
+            yield result if against is None or isinstance(result, Prediction) else result.versus(against)
+
+    def evaluate(self, data: Any = None, *, attributes: Any = None, omega: float = OMEGA) -> Evaluation:
+        """Every metric, on `data` or else on the run's test split."""
+        if not 0 <= omega <= 1:
+            raise AntehocError(f"omega is {omega}, but activations lie from 0 to 1.")
+        return self._assess(data, attributes, omega)[1].evaluation
+
+    def report(self, path: PathLike | None = None, data: Any = None) -> Path:
+        """Write the review page, by default as `report.html` in the run's folder."""
+        from antehoc.report.page import render
+
+        if path is None and self.folder is None:
+            raise AntehocError("This model has no run folder. Give the path to write the report to.")
+        target = Path(path) if path else Path(self.folder or "") / "report.html"
+        write(target, render(self.report_contents(data)))
+        return target
+
+    def report_contents(self, data: Any = None) -> "Contents":
+        """What the review page shows."""
+        from antehoc.report.assembly import assemble, pick_cases
+
+        title = self.folder.resolve().name if self.folder else "antehoc"
+        try:
+            dataset, assessment = self._assess(data)
+            cases = pick_cases(self.engine, self.run, dataset, assessment)
+        except ImageError as error:
+            if data is not None or self.run.evaluation is None:
+                raise
+            log.warning("The page will show no test images. %s", error)
+            return assemble(self.run, title, self.test_figures, ())
+        return assemble(self.run, title, assessment.evaluation, cases)
+
+    def figures(self, folder: PathLike) -> list[Path]:
+        """Draw the paper's pictures: each concept's top images, and class-concept co-occurrence."""
+        from antehoc.analysis.figures import draw_cooccurrence, draw_top_images
+
+        pictures = {
+            Path(folder) / "top-images.png": draw_top_images(
+                self.concepts, whole=self.settings.method != "parts"
+            ),
+            Path(folder) / "cooccurrence.png": draw_cooccurrence(self.concepts, self.classes),
+        }
+        for path, picture in pictures.items():
+            write(path, picture)
+        return list(pictures)
+
+    def edit(
+        self,
+        ban: str | Iterable[str] = (),
+        rename: Mapping[str, str] | None = None,
+        forbid: Mapping[str, str | Sequence[str]] | None = None,
+        review: PathLike | None = None,
+        *,
+        out: PathLike | None = None,
+        data: Any = None,
+        overwrite: bool = False,
+    ) -> "Classifier":
+        """A new model with the corrections made; this one stays as it is.
+
+        `forbid` maps a concept to the classes that may not use it. `data` is where the training images
+        are now, if they have moved.
+        """
+        from antehoc.analysis.corrections import requested
+        from antehoc.revision import class_changes, revise
+
+        pairs = [(key, name) for key, names in (forbid or {}).items() for name in _listed(names)]
+        corrections = requested(
+            self.run.card, _listed(ban), rename or {}, pairs, read_review(review) if review else None
+        )
+        if out is not None:
+            if self.folder is not None and Path(out).resolve() == self.folder.resolve():
+                raise AntehocError("An edit leaves the old run untouched. Choose another --out.")
+            RunFolder(out).check_writable(replace=overwrite)
+        before = self if data is None else Classifier(self._relocated(data), self.engine.workers)
+        run = replace(before.run, net=deepcopy(self.net), data=before._trained_on)
+        edited = Classifier(revise(run, corrections, self.engine.workers), self.engine.workers)
+        if edited.run.card.id != self.run.card.id:
+            edited.changes = class_changes(before.run, before.test_figures, edited.run, edited.evaluate())
+        return edited if out is None else edited.save(out, overwrite=overwrite)
+
+    def name(self, words: PathLike | Iterable[str] | None = None) -> Concepts:
+        """Suggest names for the unnamed concepts, and store them with the run."""
+        from antehoc.analysis.naming import suggest_names
+
+        concepts = suggest_names(self.concepts, words, self.engine.workers)
+        self.run = replace(self.run, card=replace(self.run.card, concepts=concepts))
+        if self.folder is not None:
+            self.save(self.folder, overwrite=True)
+        return self.concepts
+
+    def export(self, path: PathLike) -> Path:
+        """Write one ONNX file that predicts and explains, checked against PyTorch."""
+        from antehoc.storage.onnx import export_onnx
+
+        export_onnx(self.run, Path(path))
+        return Path(path)
+
+    def save(self, out: PathLike, *, overwrite: bool = False) -> "Classifier":
+        """Write the run folder, with its report and model card."""
+        folder = RunFolder(out)
+        folder.check_writable(replace=overwrite)
+        with folder.locked():
+            self.commit_to(folder)
+        return self
+
+    def commit_to(self, folder: RunFolder) -> None:
+        """`save`, for a caller that holds the folder's lock. Every process evaluates; one writes."""
+        from antehoc.report.page import render
+
+        self.folder = folder.path
+        contents = self.report_contents()
+        self.run.evaluation = to_json(contents.evaluation)
+        if is_leader():
+            folder.commit(self.run.files() | {"report.html": render(contents).encode(errors="replace")})
+
+    @cached_property
+    def _trained_on(self) -> Dataset:
+        """Images that were no files of their own are read again from the run's source."""
+        dataset, source = self.run.dataset, self.run.card.source
+        if dataset.pictures[0].source is None and source is not None and Path(source).exists():
+            return self._relocated(source).dataset
+        return dataset
+
+    def _relocated(self, data: Any) -> Run:
+        from antehoc.data.heldout import relocated
+
+        return replace(self.run, data=relocated(self.run.dataset, data, self.settings))
+
+    def _assess(self, data: Any, attributes: Any = None, omega: float = OMEGA) -> tuple[Dataset, Assessment]:
+        from antehoc.data.heldout import new_test_split, own_test_split
+
+        if data is None and attributes is not None:
+            raise AntehocError("Attributes are joined to the images of DATA. Give DATA as well.")
+        if data is None:
+            dataset = own_test_split(self._trained_on)
+        else:
+            dataset = new_test_split(data, attributes, self.settings, self.run.dataset)
+        try:
+            return dataset, assess(self.engine, self.run.card, dataset, omega)
+        except ImageError as error:
+            raise ImageError(f"{error} If the run's images have moved, give them as DATA.") from error
+
+
+def _readable(result: Any) -> Any:
+    if isinstance(result, Prediction) and result.error is not None:
+        raise ImageError(result.error)
+    return result
+
+
+def _listed(names: str | Iterable[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)

@@ -1,0 +1,109 @@
+"""Results as text for a person. Users' text is never read as markup."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from antehoc.results import ClassChange, Finding, Prediction
+
+if TYPE_CHECKING:
+    from antehoc.analysis.evaluation import Evaluation
+    from antehoc.analysis.explanation import Explanation
+
+MOST_TERMS = 8
+MOST_FINDINGS = 3
+NOT_SHARES = ("images", "concepts", "concepts_per_answer", "explanation_error", "omega", "attribute_f1")
+
+
+def print_json(content: Any) -> None:
+    print(json.dumps(content), flush=True)
+
+
+def print_rows(rows: Iterable[Sequence[str]], indent: str = "") -> None:
+    """Columns padded to their widest cell."""
+    rows = list(rows)
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print(indent + "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def print_prediction(prediction: Prediction) -> None:
+    if prediction.error is not None:
+        print(f"{prediction.image}\terror: {prediction.error}")
+        return
+    cells = [prediction.image, prediction.label, f"{prediction.probability:.1%}"]
+    cells += ["unfamiliar"] if prediction.unfamiliar else []
+    cells += [f"{key}={value:.2f}" for key, value in (prediction.activations or {}).items() if value]
+    print(*cells, sep="\t")
+
+
+def print_explanation(why: "Explanation") -> None:
+    rival = "" if why.against is None else f", against {why.against}"
+    print(f"{why.image}: {why.label} ({why.probability:.1%}){rival}")
+    largest = {
+        term.id for term in sorted(why.concepts, key=lambda term: -abs(term.contribution))[:MOST_TERMS]
+    }
+    rows = [
+        (
+            f"{term.contribution:+7.2f}",
+            term.name,
+            f"{term.activation:.2f} x {term.weight:.2f}",
+            f"at {term.peak[0]:.0f}, {term.peak[1]:.0f}" if term.heat.any() else "absent",
+        )
+        for term in why.concepts
+        if term.id in largest
+    ]
+    if others := [term.contribution for term in why.concepts if term.id not in largest]:
+        rows.append((f"{sum(others):+7.2f}", f"{len(others)} others", "", ""))
+    print_rows([*rows, (f"{why.bias:+7.2f}", "bias", "", ""), (f"{why.logit:+7.2f}", "total", "", "")])
+    print(f"  {why.caveat}\n" if why.caveat else "")
+
+
+def print_evaluation(evaluation: "Evaluation", only: Sequence[str] = ()) -> None:
+    figures = evaluation.figures()
+    rows = [
+        (
+            name.replace("_", " "),
+            f"{round(figures[name], 3):,}" if name in NOT_SHARES else f"{figures[name]:.1%}",
+        )
+        for name in only or figures
+    ]
+    curves = {
+        "largest deleted first": evaluation.deletion_curve,
+        "deleted at random": evaluation.random_deletion_curve,
+    }
+    curves["attributes corrected"] = (evaluation.correction_curve or [])[:12]
+    rows += [
+        (name, " ".join(f"{point:.1%}" for point in curve))
+        for name, curve in curves.items()
+        if curve and not only
+    ]
+    print_rows(rows)
+    print_findings(evaluation.findings)
+
+
+def print_findings(findings: Sequence[Finding]) -> None:
+    if findings:
+        print("\nWorth a look:")
+    for finding in findings[:MOST_FINDINGS]:
+        print(f"  {', '.join(finding.concepts)} ({finding.kind.replace('_', ' ')}): {finding.reason}")
+
+
+def print_changes(changes: Sequence[ClassChange]) -> None:
+    def share(accuracy: float | None) -> str:
+        return "-" if accuracy is None else f"{accuracy:.1%}"
+
+    rows = [
+        (
+            each.name,
+            ", ".join(each.dropped),
+            ", ".join(each.added),
+            share(each.accuracy_before),
+            share(each.accuracy_after),
+        )
+        for each in changes
+    ]
+    if rows:
+        print_rows([("class", "dropped", "added", "accuracy before", "after"), *rows])
+    else:
+        print("No class has changed its concepts or its accuracy.")

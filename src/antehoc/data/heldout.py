@@ -1,0 +1,84 @@
+"""The images to judge a trained model on."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from antehoc.config import DataOptions
+from antehoc.data.attributes import align
+from antehoc.data.checking import check
+from antehoc.data.dataset import Attributes, Dataset, Picture
+from antehoc.data.fingerprints import content_key
+from antehoc.data.sources import read_dataset
+from antehoc.errors import AntehocError, ImageError
+from antehoc.results import Note
+
+SEEN = "The model was trained on all these images, so the figures are too good."
+
+
+def own_test_split(trained_on: Dataset) -> Dataset:
+    """The run's test images; if it had too few for any, the next best, with a warning."""
+    if "test" in trained_on.splits:
+        return trained_on.split("test")
+    images = trained_on.split("val" if "val" in trained_on.splits else "train")
+    return replace(
+        images, notes=(*images.notes, Note("warning", "test", f"There are no test images. {SEEN}"))
+    )
+
+
+def new_test_split(data: Any, attributes: Any, options: DataOptions, trained_on: Dataset) -> Dataset:
+    """DATA's test split, or else all of it, in the run's classes and without the run's training photos."""
+    dataset = check(read_dataset(data, attributes, options))
+    if "test" in dataset.splits:
+        dataset = dataset.split("test")
+    names = {dataset.classes[label] for label in dataset.labels.tolist()}
+    if strangers := sorted(names - set(trained_on.classes)):
+        raise AntehocError(
+            f"The model does not know the class {strangers[0]!r}; it has {', '.join(trained_on.classes[:10])}. "
+            "Remove or rename the classes that it was not trained on."
+        )
+    places = np.array([trained_on.classes.index(name) if name in names else -1 for name in dataset.classes])
+    dataset = replace(dataset, classes=trained_on.classes, labels=places[dataset.labels])
+    if (given := trained_on.attributes) is not None:
+        found = dataset.attributes
+        aligned = (
+            align(found, given.ids, given.families, given.ranges) if found else _recalled(dataset, trained_on)
+        )
+        dataset = replace(dataset, attributes=aligned)
+
+    learned = {
+        picture.key
+        for picture in trained_on.split("train", *({"val"} & set(trained_on.made_splits))).pictures
+    }
+    seen = np.array([picture.key in learned for picture in dataset.pictures])
+    if seen.all():
+        return replace(dataset, notes=(*dataset.notes, Note("warning", "test", SEEN)))
+    leaks = [
+        Note("leak", name, f"{name} is one of the training images, so it is left out.")
+        for name in (dataset.pictures[row].name for row in np.flatnonzero(seen))
+    ]
+    return replace(dataset.take(np.flatnonzero(~seen)), notes=(*dataset.notes, *leaks))
+
+
+def relocated(trained_on: Dataset, data: Any, options: DataOptions) -> Dataset:
+    """The run's images, found in DATA by their content."""
+    sources = {}
+    for picture in read_dataset(data, None, options).pictures:
+        try:
+            sources[content_key(picture)] = picture.source
+        except ImageError:
+            continue
+    pictures = (
+        Picture(each.name, sources.get(each.key, each.source), each.key) for each in trained_on.pictures
+    )
+    return replace(trained_on, pictures=tuple(pictures))
+
+
+def _recalled(dataset: Dataset, trained_on: Dataset) -> Attributes:
+    """The annotations that the run has for these images."""
+    given = trained_on.attributes
+    assert given is not None
+    rows = {picture.key: row for row, picture in enumerate(trained_on.pictures)}
+    padded = np.pad(given.values, ((0, 1), (0, 0)), constant_values=np.nan)
+    return replace(given, values=padded[[rows.get(picture.key, -1) for picture in dataset.pictures]])

@@ -1,0 +1,193 @@
+"""Running a network fast: features through the cache, and its outputs as arrays."""
+
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+import torch
+import xxhash
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from antehoc.data.cache import Cache
+from antehoc.data.dataset import Picture
+from antehoc.data.fingerprints import content_key
+from antehoc.data.images import Loaded, load_batches
+from antehoc.errors import ImageError, is_out_of_memory
+from antehoc.nn.backbone import Backbone, Features
+from antehoc.nn.network import ConceptNet
+from antehoc.progress import log, track
+from antehoc.workers import Workers
+
+PREPROCESSING = "whole image, bicubic"  # part of every cache key: change it along with data/images.py
+LARGEST_HALF = 65_504
+CPU_BATCH_PIXELS = 8 * 224 * 224  # larger batches fall out of the processor's cache
+GPU_BATCH_PIXELS = 256 * 224 * 224
+
+
+class Readings(NamedTuple):
+    """A `ConceptOutput` as arrays."""
+
+    logits: NDArray[np.float32]
+    concept_logits: NDArray[np.float32]
+    reference_logits: NDArray[np.float32]
+    activations: NDArray[np.float32]
+    weights: NDArray[np.float32]  # (images, classes, concepts); a view that repeats shared weights
+    bias: NDArray[np.float32]
+    maps: NDArray[np.float32]  # empty unless asked for
+
+
+class Engine:
+    """A network on a device. Make a new one after the backbone's weights have changed."""
+
+    def __init__(self, net: ConceptNet, workers: Workers) -> None:
+        self.net = net.to(workers.device).eval()
+        self.workers = workers
+        self.size = net.backbone.size
+        pixels = CPU_BATCH_PIXELS if workers.device.type == "cpu" else GPU_BATCH_PIXELS
+        self.batch_size = min(max(pixels // self.size**2, 1), 512)
+
+    @torch.no_grad()
+    def read_pixels(self, pixels: Sequence[NDArray[np.uint8]], *, maps: bool) -> Readings:
+        """The outputs for (size, size, 3) images."""
+        images = upload(pixels, self.workers.device)
+        return self._read(self._run_backbone(images), images, maps)
+
+    def read(self, pictures: Sequence[Picture], *, maps: bool = False) -> Iterator[Readings]:
+        """The outputs for checked pictures, a batch at a time."""
+        if self.net.second_backbone is None:
+            return (self._read(features, None, maps) for features in self.features(pictures))
+        return (
+            self.read_pixels(batch, maps=maps)
+            for batch in pixel_batches(pictures, self.size, self.batch_size)
+        )
+
+    def collect(self, pictures: Sequence[Picture], *fields: str) -> list[NDArray[np.float32]]:
+        """The named fields of the readings of all the pictures, worked out by all processes."""
+        batches = self.workers.share(
+            pictures, lambda mine: [[getattr(each, name) for name in fields] for each in self.read(mine)]
+        )
+        return [np.concatenate(column) for column in zip(*batches, strict=True)]
+
+    def features(self, pictures: Sequence[Picture], turns: int = 0) -> Iterator[Features]:
+        """Features of checked pictures, turned by quarter turns, from the cache where it has them."""
+        keys = [f"{self._fingerprint} {turns} {picture.key}" for picture in pictures]
+        cached = [key in self._cache for key in keys]
+        missing = [picture for picture, hit in zip(pictures, cached, strict=True) if not hit]
+        fresh = track(self._compute(missing, turns), "Looking at the images", len(missing))
+
+        def tokens(picture: Picture, key: str, hit: bool) -> NDArray[np.float16]:
+            if hit and (stored := self._cache.get(key)) is not None:
+                return np.frombuffer(stored, np.float16)
+            computed = next(self._compute([picture], turns) if hit else fresh)
+            self._cache.put(key, computed.tobytes())
+            return computed
+
+        rows, columns, width = self.net.backbone.shape
+        each = map(tokens, pictures, keys, cached)
+        while batch := list(islice(each, max(self.batch_size, 32))):
+            stacked = torch.from_numpy(np.stack(batch)).to(self.workers.device).view(len(batch), -1, width)
+            yield Features(stacked[:, 0], stacked[:, 1:].unflatten(1, (rows, columns)))
+        next(fresh, None)  # ends the progress bar and the decoding threads
+
+    def pooled(self, pictures: Sequence[Picture], turns: int = 0) -> Tensor:
+        """The pooled features of all the pictures, (images, width), worked out by all processes."""
+        parts = self.workers.share(
+            pictures, lambda mine: [each.pooled.cpu().float() for each in self.features(mine, turns)]
+        )
+        return torch.cat([torch.zeros(0, self.net.backbone.width), *parts]).to(self.workers.device)
+
+    @cached_property
+    def _cache(self) -> Cache:
+        return Cache()
+
+    @cached_property
+    def _backbone(self) -> Backbone:
+        """A copy in the device's fastest number format and layout."""
+        dtype, source = self.workers.dtype, self.net.backbone
+        halved = {
+            id(weight): nn.Parameter(weight.detach().to(dtype), requires_grad=False)
+            for module in source.modules()
+            if not isinstance(module, nn.modules.batchnorm._BatchNorm)  # its statistics need fp32
+            for weight in module.parameters(recurse=False)
+        }
+        backbone = deepcopy(source, halved).eval()
+        if self.workers.device.type == "cpu" and dtype == torch.bfloat16:
+            for module in backbone.modules():
+                if hasattr(module, "fused_attn"):  # two plain bf16 products beat the fused kernel
+                    vars(module)["fused_attn"] = False
+        return backbone.channels_last()
+
+    @cached_property
+    def _fingerprint(self) -> str:
+        backbone = self.net.backbone
+        digest = xxhash.xxh3_128(f"{PREPROCESSING} {self.size} {self.workers.dtype} {backbone}".encode())
+        for value in backbone.state_dict().values():
+            digest.update(value.cpu().contiguous().numpy().data)
+        if not type(backbone.body).__module__.startswith("timm."):
+            # A user's module can change its code and keep its weights: its output gives that away.
+            noise = np.random.default_rng(0).integers(256, size=(self.size, self.size, 3), dtype=np.uint8)
+            digest.update(
+                self._run_backbone(upload([noise], self.workers.device))
+                .patches.float()
+                .cpu()
+                .numpy()
+                .tobytes()
+            )
+        return digest.hexdigest()
+
+    def _compute(self, pictures: Sequence[Picture], turns: int) -> Iterator[NDArray[np.float16]]:
+        for pixels in pixel_batches(pictures, self.size, self.batch_size):
+            pooled, patches = self._run_backbone(upload(pixels, self.workers.device).rot90(turns, (2, 3)))
+            tokens = torch.cat([pooled[:, None], patches.flatten(1, 2)], 1).half()
+            yield from tokens.clamp(-LARGEST_HALF, LARGEST_HALF).flatten(1).cpu().numpy()
+
+    @torch.no_grad()
+    def _run_backbone(self, images: Tensor) -> Features:
+        try:
+            if len(images) <= self.batch_size:
+                with self.workers.autocast():
+                    return self._backbone(images)
+        except RuntimeError as error:
+            if len(images) == 1 or not is_out_of_memory(error):
+                raise
+            self.batch_size = len(images) // 2
+            log.warning("The device ran out of memory; going on with batches of %d.", self.batch_size)
+        halves = [self._run_backbone(part) for part in images.split(self.batch_size)]
+        return Features(*(torch.cat(parts) for parts in zip(*halves, strict=True)))
+
+    @torch.no_grad()
+    def _read(self, features: Features, images: Tensor | None, maps: bool) -> Readings:
+        output = self.net.from_features(features, images, maps)
+        arrays = {
+            name: np.zeros(0, np.float32) if value is None else value.detach().cpu().numpy()
+            for name, value in output._asdict().items()
+        }
+        arrays["weights"] = np.broadcast_to(
+            arrays["weights"], (len(output.logits), *output.weights.shape[1:])
+        )
+        return Readings(**arrays)
+
+
+def upload(pixels: Sequence[NDArray[np.uint8]], device: torch.device) -> Tensor:
+    """(images, 3, size, size) in uint8, channels last in memory."""
+    return torch.from_numpy(np.stack(pixels)).to(device).permute(0, 3, 1, 2)
+
+
+def pixel_batches(
+    pictures: Sequence[Picture], size: int, batch_size: int
+) -> Iterator[list[NDArray[np.uint8]]]:
+    """The pixels of checked pictures, which must still be what they were when checked."""
+    for batch in load_batches(pictures, size, batch_size):
+        yield [_unchanged(picture, loaded).pixels for picture, loaded in batch]
+
+
+def _unchanged(picture: Picture, loaded: Loaded | ImageError) -> Loaded:
+    if isinstance(loaded, ImageError):
+        raise loaded
+    if content_key(Picture(picture.name, picture.source)) != picture.key:
+        raise ImageError(f"{picture.name} has changed since it was first read.")
+    return loaded

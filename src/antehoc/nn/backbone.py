@@ -1,0 +1,83 @@
+"""Any image network, seen as one pooled vector and a grid of patch vectors."""
+
+import math
+from typing import NamedTuple, Self
+
+import torch
+from torch import Tensor, nn
+
+from antehoc.errors import AntehocError
+
+IMAGENET_MEAN = (0.485, 0.456, 0.406)
+IMAGENET_STD = (0.229, 0.224, 0.225)
+
+
+class Features(NamedTuple):
+    """What a backbone makes of a batch."""
+
+    pooled: Tensor  # (images, width)
+    patches: Tensor  # (images, rows, columns, width)
+
+
+class Backbone(nn.Module):
+    """A timm model, or any module that returns a feature map, tokens or one vector an image.
+
+    Takes (images, 3, height, width). uint8 pixels are normalised here; floats are taken as normalised.
+    """
+
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, body: nn.Module, size: int, shape: tuple[int, int, int] | None = None) -> None:
+        """`shape` is the rows, columns and width of the patches; without it, one blank image is tried."""
+        super().__init__()
+        self.body = body
+        self.size = size
+        trained_with = getattr(body, "pretrained_cfg", {})
+        for name, default in (("mean", IMAGENET_MEAN), ("std", IMAGENET_STD)):
+            self.register_buffer(name, 255 * torch.tensor(trained_with.get(name, default)).view(-1, 1, 1))
+        self.shape = shape or self._measure()
+        self.width = self.shape[2]
+
+    def channels_last(self) -> Self:
+        """Store convolution weights in the layout that both oneDNN and cuDNN compute in."""
+        for weight in self.parameters():
+            if weight.ndim == 4:
+                weight.data = weight.data.contiguous(memory_format=torch.channels_last)
+        return self
+
+    def normalise(self, images: Tensor) -> Tensor:
+        return (images - self.mean) / self.std if images.dtype == torch.uint8 else images
+
+    def forward(self, images: Tensor) -> Features:
+        images = self.normalise(images).to(next(self.body.parameters(), self.mean).dtype)
+        output: Tensor = getattr(self.body, "forward_features", self.body)(images)
+        if output.ndim == 2:
+            return Features(output, output[:, None, None])
+        if output.ndim == 3:
+            side = math.isqrt(output.shape[1])
+            prefix = output.shape[1] - side * side  # class and register tokens, which belong to no place
+            patches = output[:, prefix:].unflatten(1, (side, side))
+            if prefix and getattr(self.body, "global_pool", "token") == "token":
+                return Features(output[:, 0], patches)
+        elif getattr(self.body, "output_fmt", None) == "NHWC":
+            patches = output
+        else:
+            patches = output.permute(0, 2, 3, 1)
+        return Features(patches.mean((1, 2)), patches)
+
+    @torch.no_grad()
+    def _measure(self) -> tuple[int, int, int]:
+        modes = {module: module.training for module in self.body.modules()}
+        self.to(next(self.body.parameters(), self.mean).device).body.eval()
+        try:
+            _, rows, columns, width = self(self.mean.new_zeros(1, 3, self.size, self.size)).patches.shape
+        except (RuntimeError, AssertionError, AttributeError) as error:
+            raise AntehocError(
+                f"The backbone does not turn {self.size} x {self.size} images into a tensor of features "
+                f"({error}). Give the size that it takes."
+            ) from error
+        finally:
+            for module, training in modes.items():
+                module.training = training
+        return rows, columns, width

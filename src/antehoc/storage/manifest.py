@@ -1,0 +1,62 @@
+"""The record of a run's data: which image had which label, split and annotations."""
+
+import base64
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from antehoc.data.dataset import Attributes, Dataset, Picture
+from antehoc.results import Note
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """A `Dataset` as JSON holds it, one list a column. It has no pixels."""
+
+    images: list[str]
+    paths: list[str | None]  # None for an image that was no file of its own
+    keys: list[str]
+    labels: list[int]
+    splits: list[str]
+    made_splits: tuple[str, ...]
+    attributes: str | None  # (images, attributes) little-endian float32, zlib, base64
+    notes: tuple[Note, ...]
+
+
+def to_manifest(dataset: Dataset) -> Manifest:
+    packed = None
+    if dataset.attributes is not None:
+        packed = base64.b64encode(
+            zlib.compress(dataset.attributes.values.astype("<f4").tobytes(), 1)
+        ).decode()
+    return Manifest(
+        images=[picture.name for picture in dataset.pictures],
+        paths=[str(each.source) if isinstance(each.source, Path) else None for each in dataset.pictures],
+        keys=[picture.key for picture in dataset.pictures],
+        labels=dataset.labels.tolist(),
+        splits=dataset.splits.tolist(),
+        made_splits=dataset.made_splits,
+        attributes=packed,
+        notes=dataset.notes,
+    )
+
+
+def from_manifest(manifest: Manifest, classes: tuple[str, ...], blank: Attributes | None) -> Dataset:
+    """`blank` describes the attributes, and gets its values here."""
+    columns = zip(manifest.images, manifest.paths, manifest.keys, strict=True)
+    pictures = tuple(Picture(name, None if path is None else Path(path), key) for name, path, key in columns)
+    if blank is not None and manifest.attributes is not None:
+        values = np.frombuffer(zlib.decompress(base64.b64decode(manifest.attributes)), "<f4")
+        blank = Attributes(blank.ids, blank.families, values.reshape(len(pictures), -1).copy(), blank.ranges)
+    return Dataset(
+        pictures,
+        classes,
+        np.array(manifest.labels, dtype=np.int64),
+        np.array(manifest.splits, dtype="U5"),
+        np.arange(len(pictures)),
+        blank,
+        manifest.notes,
+        manifest.made_splits,
+    )

@@ -1,0 +1,35 @@
+"""What an unfinished training was asked to do, so that only the same request resumes it."""
+
+from dataclasses import dataclass
+
+from antehoc.config import Settings, differences
+from antehoc.data.dataset import Dataset
+from antehoc.errors import AntehocError
+from antehoc.review import Correction
+from antehoc.storage.tensors import checksum
+
+
+@dataclass(frozen=True)
+class Plan:
+    settings: Settings  # as asked for, before any automatic choice
+    data: str  # a hash of the images, labels, splits and annotations
+    corrections: tuple[Correction, ...]
+
+    def check_same(self, earlier: "Plan", where: object) -> None:
+        changed = differences(earlier.settings, self.settings)
+        changed += ["the data"] * (earlier.data != self.data) + ["the review"] * (
+            earlier.corrections != self.corrections
+        )
+        if changed:
+            raise AntehocError(
+                f"{where} cannot be resumed, because this has changed: {', '.join(changed)}. "
+                "Ask for the same again, or start anew with --overwrite."
+            )
+
+
+def data_hash(dataset: Dataset) -> str:
+    parts = [repr((dataset.classes, [picture.key for picture in dataset.pictures])).encode()]
+    parts += [dataset.labels.tobytes(), dataset.splits.tobytes()]
+    if dataset.attributes is not None:
+        parts += [repr(dataset.attributes.ids).encode(), dataset.attributes.values.tobytes()]
+    return checksum(b"".join(parts))

@@ -1,0 +1,93 @@
+"""What an objective is fed with."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from antehoc.data.dataset import Dataset, Picture
+from antehoc.inference import Engine, pixel_batches, upload
+from antehoc.nn.decoder import THUMBNAIL
+from antehoc.progress import track
+
+HELD_PIXEL_BYTES = 2 * 10**9  # more than this is decoded anew in each epoch
+
+
+class Batch(NamedTuple):
+    """Images with their targets, or in their place what a frozen backbone made of them."""
+
+    labels: Tensor
+    attributes: Tensor | None = None  # NaN is unknown
+    images: Tensor | None = None
+    pooled: Tensor | None = None
+    units: Tensor | None = None  # patches as `PartEncoder.embed` gives them
+    thumbnails: Tensor | None = None
+    turned: Tensor | None = None  # pooled features of the image after `turns` quarter turns
+    turns: Tensor | None = None
+
+    def take(self, rows: Tensor | slice) -> "Batch":
+        return Batch._make(None if field is None else field[rows] for field in self)
+
+
+@dataclass(frozen=True)
+class Feed:
+    """A whole split as one batch on the device, except for any images too many to hold."""
+
+    held: Batch
+    streamed: Sequence[Picture] = ()
+    size: int = 0
+
+    def __len__(self) -> int:
+        return len(self.held.labels)
+
+    def batches(self, order: Tensor, batch_size: int) -> Iterator[Batch]:
+        device = self.held.labels.device
+        pictures = [self.streamed[row] for row in order.tolist()] if self.streamed else []
+        decoded = pixel_batches(pictures, self.size, batch_size)
+        for rows in order.to(device).split(batch_size) if len(order) else ():
+            batch = self.held.take(rows)
+            yield batch._replace(images=upload(next(decoded), device)) if pictures else batch
+
+
+def targets(dataset: Dataset, device: torch.device) -> Batch:
+    """The labels and annotations alone."""
+    attributes = (
+        None if dataset.attributes is None else torch.from_numpy(dataset.attributes.values).to(device)
+    )
+    return Batch(torch.from_numpy(dataset.labels).to(device), attributes)
+
+
+def image_feed(dataset: Dataset, size: int, device: torch.device) -> Feed:
+    """For a backbone that learns."""
+    if len(dataset) * size * size * 3 > HELD_PIXEL_BYTES:
+        return Feed(targets(dataset, device), dataset.pictures, size)
+    return Feed(targets(dataset, device)._replace(images=_decode(dataset.pictures, size, device)))
+
+
+def pooled_feed(dataset: Dataset, engine: Engine, *, decoder: bool = False, rotation: bool = False) -> Feed:
+    """For the heads on a frozen backbone."""
+    device, pictures = engine.workers.device, dataset.pictures
+    held = targets(dataset, device)._replace(pooled=engine.pooled(pictures))
+    if decoder:
+        held = held._replace(thumbnails=_decode(pictures, THUMBNAIL, device))
+    if rotation:
+        # One turn an image, fixed by its content, keeps the extra features few and cacheable.
+        turns = np.array([int(picture.key[-1], 16) % 4 for picture in pictures], dtype=np.int64)
+        turned = torch.empty(len(dataset), engine.net.backbone.width, device=device)
+        for quarters in range(4):
+            rows = np.flatnonzero(turns == quarters)
+            turned[rows] = engine.pooled([pictures[row] for row in rows], quarters)
+        held = held._replace(turned=turned, turns=torch.from_numpy(turns).to(device))
+    return Feed(held)
+
+
+def _decode(pictures: Sequence[Picture], size: int, device: torch.device, step: int = 256) -> Tensor:
+    images = torch.empty(len(pictures), size, size, 3, dtype=torch.uint8, device=device).permute(0, 3, 1, 2)
+    starts = range(0, len(pictures), step)
+    batches = track(pixel_batches(pictures, size, step), "Decoding images", len(starts))
+    for start, pixels in zip(starts, batches, strict=True):
+        images[start : start + step] = upload(pixels, device)
+    return images

@@ -1,0 +1,65 @@
+"""From settings and data to an untrained network."""
+
+from dataclasses import replace
+
+import torch
+from torch import nn
+
+from antehoc.config import Settings
+from antehoc.data.dataset import Dataset
+from antehoc.errors import AntehocError
+from antehoc.nn.backbone import Backbone
+from antehoc.nn.catalogue import create_body, patch_side
+from antehoc.nn.network import ConceptNet
+from antehoc.progress import log
+
+
+def check_combination(settings: Settings, *, annotated: bool) -> None:
+    """Refuse options that make no sense together."""
+    if settings.method == "cbm" and not annotated:
+        raise AntehocError("A concept bottleneck model needs annotated concepts. Give --attributes.")
+    if settings.method == "cbm" and settings.concepts:
+        raise AntehocError("A concept bottleneck model has only the given attributes. Leave --concepts out.")
+    if settings.method == "parts" and settings.rotation:
+        raise AntehocError(
+            "Part concepts have no rotation task. Use --method sarkar, or leave --rotation out."
+        )
+    if settings.concepts == 0 and not annotated:
+        raise AntehocError(
+            "With --concepts 0 there is nothing to explain by. Give --attributes or a larger number."
+        )
+
+
+def build_backbone(settings: Settings, size: int, own: nn.Module | None) -> Backbone:
+    """The user's own module, or the named one at the nearest size that its patches divide."""
+    if own is not None:
+        return Backbone(own, size)
+    torch.manual_seed(settings.seed)
+    body = create_body(
+        settings.backbone, size, pretrained=settings.tune != "scratch", trainable=settings.tune != "frozen"
+    )
+    patch = patch_side(body)
+    if size % patch == 0:
+        return Backbone(body, size)
+    fitting = patch * max(round(size / patch), 1)
+    if settings.size is not None:
+        log.info("Using %d px, the nearest size that %d px patches divide.", fitting, patch)
+    return build_backbone(settings, fitting, None)
+
+
+def build_network(backbone: Backbone, dataset: Dataset, settings: Settings) -> tuple[ConceptNet, Settings]:
+    """The network, and the settings with its size and number of concepts filled in."""
+    families = () if dataset.attributes is None else dataset.attributes.families
+    learned = settings.concepts
+    if learned is None and (families or settings.method != "parts"):
+        learned = 0 if families else min(max(2 * len(dataset.classes), 16), 128)
+    torch.manual_seed(settings.seed)
+    net = ConceptNet(
+        backbone,
+        len(dataset.classes),
+        len(families) + (learned or 0),
+        method=settings.method,
+        attributes=families,
+        frozen=settings.tune == "frozen",
+    )
+    return net, replace(settings, size=backbone.size, concepts=learned)

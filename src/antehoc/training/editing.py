@@ -1,0 +1,64 @@
+"""Carrying out bans and forbidden pairs on a trained network."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import torch
+
+from antehoc.config import Method
+from antehoc.data.dataset import Dataset
+from antehoc.inference import Engine
+from antehoc.nn.network import ConceptNet
+from antehoc.results import Concept
+from antehoc.review import Correction
+from antehoc.storage.card import Card
+from antehoc.training.loop import Session
+from antehoc.training.parts.bans import ban, lost_to_bans
+from antehoc.training.parts.choice import Inheritance
+from antehoc.training.parts.fitting import fit_parts
+from antehoc.training.parts.patches import Patches
+from antehoc.training.parts.tuning import part_heads
+from antehoc.training.recipes import calibrate_heads, refit_bottleneck
+
+CANNOT_BAN: dict[Method, str] = {
+    "sarkar": "its answer comes from the reference head, which no ban can reach",
+    "senn": "its weights come from a network that sees the whole image, whatever is banned",
+}
+
+
+def refit(
+    net: ConceptNet, card: Card, dataset: Dataset, new: Sequence[Correction], session: Session
+) -> list[Concept | None]:
+    """Change `net` in place. Returns, for each of its concepts, the one of `card` that it continues, if any.
+
+    `card.edits` already includes `new`.
+    """
+    engine = Engine(net, session.workers)
+    if net.method == "cbm":
+        refit_bottleneck(engine, dataset, card.settings, card.edits)
+        calibrate_heads(engine, dataset.split("val"))
+        return list(card.concepts)
+
+    patches, train, given = Patches(engine), dataset.split("train"), len(net.families)
+    encoder, classifier = part_heads(net)
+    settled, ids = classifier.allowed.clone(), [concept.id for concept in card.concepts]
+    if signatures := [each.signature for each in new if each.ban and each.signature]:
+        ban(patches, train, signatures)
+        settled[:, given:] &= ~lost_to_bans(patches, train)
+    for each in new:
+        settled[each.barred(card.classes), ids.index(each.id)] = False
+    vacant = (settled != classifier.allowed).any(1)
+    parts = settled[:, given:].any(0).nonzero()[:, 0]
+    inherited = Inheritance(
+        encoder.anchors[parts], torch.cat([settled[:, :given], settled[:, given + parts]], 1), vacant
+    )
+    origins = fit_parts(
+        patches,
+        dataset,
+        replace(card.settings.for_frozen_stage(), tune="frozen"),
+        session,
+        card.edits,
+        inherited,
+    ).origins
+    kept = [card.concepts[given + part] for part in parts.tolist()]
+    return [*card.concepts[:given], *(None if origin is None else kept[origin] for origin in origins)]

@@ -1,0 +1,34 @@
+"""Where the metrics of each epoch go while a training runs."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from antehoc.files import write
+from antehoc.results import Epoch
+from antehoc.storage.run import metrics_log
+
+
+@contextmanager
+def epoch_logger(path: Path | None, tensorboard: str | None) -> Iterator[Callable[[Epoch], None]]:
+    """Yield a function that adds an epoch to a JSON Lines file and to TensorBoard, where each is wanted."""
+    board, lines = None, bytearray()
+    if tensorboard is not None:
+        from lightning_fabric.loggers import TensorBoardLogger
+
+        board = TensorBoardLogger(tensorboard, name="")
+
+    def record(epoch: Epoch) -> None:
+        lines.extend(metrics_log((epoch,)))
+        if path is not None:
+            write(path, bytes(lines))
+        if board is not None:
+            figures = {f"{epoch.stage}/loss/{name}": value for name, value in epoch.losses.items()}
+            figures |= {f"{epoch.stage}/validation/{name}": value for name, value in epoch.validation.items()}
+            board.log_metrics(figures, epoch.epoch)
+
+    try:
+        yield record
+    finally:
+        if board is not None:
+            board.finalize("success")

@@ -1,0 +1,127 @@
+"""The one training loop, for every method and every kind of input."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from antehoc.errors import AntehocError
+from antehoc.progress import log, track
+from antehoc.results import Epoch
+from antehoc.storage.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
+from antehoc.training.batches import Feed
+from antehoc.training.objective import Objective
+from antehoc.training.step import Step
+from antehoc.workers import Workers
+
+WARM_UP = 0.15  # of all steps
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One stretch of training."""
+
+    name: str
+    optimizer: torch.optim.Optimizer  # its learning rates are the schedule's peaks
+    epochs: int
+    batch_size: int
+    seed: int
+    end_to_end: bool = False  # the backbone learns: batches are shared out, and each epoch is saved
+    augment: bool = False
+    keep_best: bool = True
+
+
+@dataclass
+class Session:
+    """What the stages of one training share."""
+
+    workers: Workers
+    checkpoint: Path | None = None
+    on_epoch: Callable[[Epoch], None] = lambda _: None
+    history: list[Epoch] = field(default_factory=list)
+
+    def record(self, epoch: Epoch) -> None:
+        self.history.append(epoch)
+        self.on_epoch(epoch)
+
+
+def fit(objective: Objective, stage: Stage, train: Feed, val: Feed | None, session: Session) -> None:
+    """Train, and end with the weights of the best epoch on `val`, or else of the last."""
+    workers = session.workers
+    step = Step(objective, stage.optimizer, workers, end_to_end=stage.end_to_end, augmented=stage.augment)
+    path = session.checkpoint if stage.end_to_end else None
+    state = read_checkpoint(path, objective, stage.optimizer) if path and path.exists() else Checkpoint()
+    for epoch in state.history:
+        session.record(epoch)
+    for number in range(len(state.history), stage.epochs):
+        started = time.perf_counter()
+        losses = _train_epoch(step, stage, train, number)
+        if not all(map(math.isfinite, losses.values())):
+            raise AntehocError(
+                f"The loss is no longer a finite number in epoch {number + 1}. "
+                "Train again with a lower --learning-rate or lower loss weights."
+            )
+        scores = validate(objective, val, stage.batch_size, workers) if val else {}
+        epoch = Epoch(stage.name, number + 1, time.perf_counter() - started, losses, scores)
+        if scores and stage.keep_best and all(_merit(epoch) >= _merit(earlier) for earlier in state.history):
+            state.best = {name: value.clone() for name, value in objective.net.state_dict().items()}
+        state.history.append(epoch)
+        if path and workers.rank == 0:
+            write_checkpoint(path, objective, stage.optimizer, state)
+        session.record(epoch)
+        if stage.end_to_end:
+            shown = "".join(f", validation {name} {value:.3f}" for name, value in scores.items())
+            log.info("Epoch %d of %d: %.1f s%s", epoch.epoch, stage.epochs, epoch.seconds, shown)
+    if state.best:
+        objective.net.load_state_dict(state.best)
+    objective.eval()
+    workers.agree(objective.net)
+
+
+@torch.no_grad()
+def validate(objective: Objective, val: Feed, batch_size: int, workers: Workers) -> dict[str, float]:
+    """Accuracy, faithfulness and loss; each process takes its share of the images."""
+    objective.eval()
+    sums = torch.zeros(3, dtype=torch.float32, device=workers.device)
+    for batch in val.batches(torch.arange(len(val))[workers.rank :: workers.count], batch_size):
+        with workers.autocast():
+            result = objective.on_batch(batch)
+        right = [
+            (logits.argmax(1) == batch.labels).sum() for logits in (result.logits, result.concept_logits)
+        ]
+        sums += torch.stack([*right, result.total * len(batch.labels)])
+    means = torch.stack(workers.gather(sums.cpu())).sum(0) / len(val)
+    return dict(zip(("accuracy", "faithfulness", "loss"), means.tolist(), strict=True))
+
+
+def _train_epoch(step: Step, stage: Stage, train: Feed, number: int) -> dict[str, float]:
+    """The mean of each loss. All its randomness follows from the seed and `number`, so a run can resume."""
+    rank, count = (step.workers.rank, step.workers.count) if stage.end_to_end else (0, 1)
+    order = torch.from_numpy(np.random.default_rng([stage.seed, number]).permutation(len(train)))
+    torch.manual_seed(int(np.random.default_rng([stage.seed, number, rank]).integers(2**62)))
+    # Only whole batches: one shape for compiled steps, and never a single image for BatchNorm.
+    each = max(min(stage.batch_size, len(train)) // count, 2)
+    steps = max(round(len(train) / (each * count)), 1)
+    order = order[torch.arange(steps * each * count) % len(train)][rank::count]
+    batches: Any = train.batches(order, each)
+    if stage.end_to_end:
+        batches = track(batches, f"Epoch {number + 1} of {stage.epochs}", steps)
+    terms: list[dict[str, Tensor]] = []
+    for index, batch in enumerate(batches):
+        progress = (number * steps + index + 1) / (stage.epochs * steps + 1)
+        terms.append(step(batch, progress, min(progress / WARM_UP, (1 - progress) / (1 - WARM_UP))))
+    means = {name: torch.stack([each[name] for each in terms]).mean().item() for name in terms[0]}
+    everyone = step.workers.gather(means)
+    return {name: float(np.mean([theirs[name] for theirs in everyone])) for name in means}
+
+
+def _merit(epoch: Epoch) -> float:
+    """Accuracy of both heads, with a share of the loss so that a lucky early epoch does not win."""
+    scores = epoch.validation
+    return (scores["accuracy"] + scores["faithfulness"]) / 2 - 0.1 * scores["loss"]

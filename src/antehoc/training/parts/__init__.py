@@ -1,0 +1,1 @@
+"""Finding part concepts in frozen patch features, and fitting a sparse classifier on them."""

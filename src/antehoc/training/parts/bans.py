@@ -1,0 +1,45 @@
+"""Banning a thing: every patch that shows it is hidden, in training and in prediction."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from antehoc.data.dataset import Dataset
+from antehoc.data.sampling import balanced_rows
+from antehoc.nn.signatures import from_signature
+from antehoc.training.parts.patches import Patches
+
+SAMPLE = 1_000  # images, or 8 a class if that is more
+CLEAR_MATCH = 0.8  # the cosine that a real match has, should these images hold none
+REACH = 0.45  # where the threshold lies between an image without the thing (0) and one with it (1)
+
+
+def _sample(train: Dataset) -> Dataset:
+    return train.take(balanced_rows(train.labels, max(SAMPLE, 8 * len(train.classes)), 0))
+
+
+@torch.no_grad()
+def ban(patches: Patches, train: Dataset, signatures: Sequence[str]) -> None:
+    """Hide from now on what the signatures describe."""
+    encoder = patches.encoder
+    directions = torch.stack([from_signature(signature, encoder) for signature in signatures])
+    best = patches.collect(_sample(train).pictures, lambda units, _: (units.float() @ directions.T).amax(1))
+    without = best.quantile(0.25, 0)
+    present = best.topk(min(5, len(best)), 0).values.mean(0).clamp(min=CLEAR_MATCH)
+    encoder.banned = torch.cat([encoder.banned, directions])
+    encoder.ban_thresholds = torch.cat([encoder.ban_thresholds, without + REACH * (present - without)])
+
+
+@torch.no_grad()
+def lost_to_bans(patches: Patches, train: Dataset) -> Tensor:
+    """Which discovered concepts are the banned thing again: without its patches they lose half their strength."""
+    encoder = patches.encoder
+    before, after = [], []
+    for features in patches.engine.features(_sample(train).pictures):
+        units = encoder.to_units(features.patches.float())
+        scores = encoder.score(units @ encoder.unit_directions().T).clamp(0, 1)
+        before.append(scores.amax((1, 2)))
+        after.append((scores * ~encoder.hidden(units)[..., None]).amax((1, 2)))
+    strongest, rows = torch.cat(before).topk(min(10, sum(map(len, before))), 0)
+    return torch.cat(after).gather(0, rows).sum(0) < 0.5 * strongest.sum(0)

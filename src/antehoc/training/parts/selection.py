@@ -1,0 +1,82 @@
+"""Choosing the few concepts of each class from thousands of candidates."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+STEPS = 200
+BATCH = 1_536
+PRUNING = (0.15, 0.8)  # the stretch of the fit in which each class's list shrinks
+FIRST_CUT = 100
+RIDGE = 1e-3
+SHARING = 1e-3  # a group penalty: a concept costs less once another class uses it
+USUAL_CLASSES = 50  # the penalties suit this many; a class's gradient shrinks as there are more
+
+
+class Rules(NamedTuple):
+    """What a selection must respect."""
+
+    per_class: int
+    costs: Tensor  # (candidates,): the price of a unit of weight
+    permitted: Tensor  # (classes, candidates)
+    settled: Tensor  # (classes, candidates): pairs that stay whatever their weight
+    limited: Tensor  # (candidates,): those that count toward `most`
+    most: int | None
+
+
+@torch.no_grad()
+def select(
+    scores: Tensor, targets: Tensor, labels: Tensor, rules: Rules, dtype: torch.dtype
+) -> tuple[Tensor, Tensor]:
+    """A non-negative softmax classifier on (images, candidates) `scores`, pruned as it is fitted.
+
+    `targets` are class probabilities. Returns weights and biases that apply to the scores as they are.
+    """
+    classes = targets.shape[1]
+    deviation, mean = (
+        torch.cat(stat)
+        for stat in zip(
+            *(torch.std_mean(some.float(), 0, correction=0) for some in scores.split(256, 1)), strict=True
+        )
+    )
+    deviation = deviation + 1e-3
+    # Every class counts alike, or a rare one would not be worth any concept's price.
+    importance = max(classes / USUAL_CLASSES, 1) * len(labels) / classes / labels.bincount()[labels]
+    costs = rules.costs * max(USUAL_CLASSES / classes, 1)
+    weights, bias = mean.new_zeros(classes, len(mean)), mean.new_zeros(classes)
+    optimizer = torch.optim.Adam([weights, bias], lr=0.02, eps=1e-3, fused=True)
+    alive = rules.permitted.clone()
+    for step in range(STEPS):
+        if step == 0 or len(labels) > BATCH:
+            rows = torch.randperm(len(labels), device=labels.device)[:BATCH]
+            inputs = ((scores[rows] - mean) / deviation).to(dtype)
+        errors = (
+            ((inputs @ weights.to(dtype).T + bias).softmax(1) - targets[rows])
+            * importance[rows, None]
+            / len(rows)
+        )
+        penalty = costs + weights * (RIDGE + SHARING / (weights.square().sum(0).sqrt() + 1e-3))
+        weights.grad, bias.grad = penalty + errors.T.to(dtype) @ inputs, errors.sum(0)
+        optimizer.step()
+        weights.clamp_(min=0).mul_(alive)
+        done = (step / STEPS - PRUNING[0]) / (PRUNING[1] - PRUNING[0])
+        if step % 5 == 0 and done > 0:
+            alive &= _survivors(weights, rules, min(done, 1))
+            weights.mul_(alive)
+    weights = torch.where(rules.settled, weights.clamp(min=0.01), weights) / deviation
+    return weights, bias - weights @ mean
+
+
+def _survivors(weights: Tensor, rules: Rules, done: float) -> Tensor:
+    def shrinking(first: int, last: int) -> int:
+        return round(max(first, last) ** (1 - done) * last**done)
+
+    merit = weights + 1e3 * rules.settled
+    open_columns = torch.ones_like(rules.limited)
+    if rules.most is not None:
+        use = torch.where(rules.limited, merit.norm(dim=0), -1)
+        kept = use.argsort(descending=True, stable=True)[: shrinking(int(rules.limited.sum()), rules.most)]
+        open_columns = (~rules.limited).index_fill(0, kept, True)
+    best = (merit * open_columns).topk(min(shrinking(FIRST_CUT, rules.per_class), weights.shape[1])).indices
+    return torch.zeros_like(rules.permitted).scatter(1, best, True) & open_columns

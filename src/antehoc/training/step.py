@@ -1,0 +1,62 @@
+"""One optimiser step on the tuned path: channels last, bf16 where native, compiled on request."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from antehoc.data.augmentation import augment
+from antehoc.training.batches import Batch
+from antehoc.training.objective import Objective
+from antehoc.workers import Workers
+
+
+class Step:
+    """Call it with a batch to train on it."""
+
+    def __init__(
+        self,
+        objective: Objective,
+        optimizer: torch.optim.Optimizer,
+        workers: Workers,
+        *,
+        end_to_end: bool,
+        augmented: bool,
+    ) -> None:
+        self.objective, self.optimizer, self.workers = objective, optimizer, workers
+        self.peaks = [group["lr"] for group in optimizer.param_groups]
+        self.forward: Any = _Forward(objective, workers, augmented)
+        if end_to_end:
+            objective.net.backbone.channels_last()
+            torch.backends.cudnn.benchmark = True
+            if workers.hardware.compile and objective.net.method != "senn":  # it differentiates twice
+                self.forward = torch.compile(self.forward, mode="reduce-overhead", dynamic=False)
+            if workers.count > 1:
+                self.forward = workers.fabric.setup_module(self.forward)
+
+    def __call__(self, batch: Batch, progress: float = 1.0, pace: float = 1.0) -> dict[str, Tensor]:
+        """`pace` scales the learning rates. Returns the losses, without waiting for the device."""
+        if not self.objective.training:
+            self.objective.train()
+        self.objective.progress = progress
+        for group, peak in zip(self.optimizer.param_groups, self.peaks, strict=True):
+            group["lr"] = peak * pace
+        self.optimizer.zero_grad()
+        total, terms = self.forward(batch)
+        total.backward()
+        self.optimizer.step()
+        values = torch.stack([total, *terms.values()]).detach()  # a copy: compiled steps reuse their outputs
+        return dict(zip(("total", *terms), values, strict=True))
+
+
+class _Forward(nn.Module):
+    def __init__(self, objective: Objective, workers: Workers, augmented: bool) -> None:
+        super().__init__()
+        self.objective, self.workers, self.augmented = objective, workers, augmented
+
+    def forward(self, batch: Batch) -> tuple[Tensor, dict[str, Tensor]]:
+        if self.augmented and batch.images is not None:
+            batch = batch._replace(images=augment(batch.images))
+        with self.workers.autocast():
+            losses = self.objective.on_batch(batch)
+        return losses.total, losses.terms
