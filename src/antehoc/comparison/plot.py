@@ -1,0 +1,88 @@
+"""Where everything goes in the plot of accuracy against concepts per answer. The page draws it."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from matplotlib.ticker import MaxNLocator
+
+from antehoc.comparison.rows import BLACK_BOX
+from antehoc.comparison.table import Line
+
+LETTER_WIDTH, LINE_HEIGHT, GAP = 7, 17, 11  # of the labels, in pixels
+
+
+class Box(NamedTuple):
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    def meets(self, other: "Box") -> bool:
+        across = self.left < other.right and other.left < self.right
+        return across and self.top < other.bottom and other.top < self.bottom
+
+
+FRAME = Box(64, 16, 1130, 380)
+
+
+class Mark(NamedTuple):
+    line: Line
+    x: float
+    y: float
+    reach: float  # the spread of the accuracy, up and down
+    label: Box
+
+
+class Plot(NamedTuple):
+    frame: Box
+    x_ticks: list[tuple[float, str]]
+    y_ticks: list[tuple[float, str]]
+    black_box: float  # the height of its accuracy
+    marks: list[Mark]
+
+
+def lay_out(lines: Sequence[Line]) -> Plot:
+    """Explanations run from a few concepts to hundreds, so their axis is logarithmic."""
+    shown = [line for line in lines if "concepts_per_answer" in line.figures]
+    accuracies = [line.figures["accuracy"] for line in lines if line.figures]
+    lowest = max(min(mean - (spread or 0) for mean, spread in accuracies) - 0.005, 0)
+    highest = min(max(mean + (spread or 0) for mean, spread in accuracies) + 0.005, 1)
+    levels = list(MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(lowest, highest))
+    longest = max(2, *(line.figures["concepts_per_answer"].mean for line in shown))
+    counts = [step * 10**power for power in range(6) for step in (1, 2, 5)]
+    counts = counts[: sum(count < 1.2 * longest for count in counts) + 1]
+
+    def x_of(count: float) -> float:
+        return FRAME.left + (FRAME.right - FRAME.left) * math.log(max(count, 1)) / math.log(counts[-1])
+
+    def y_of(accuracy: float) -> float:
+        return FRAME.bottom - (FRAME.bottom - FRAME.top) * (accuracy - levels[0]) / (levels[-1] - levels[0])
+
+    points = [
+        (x_of(line.figures["concepts_per_answer"].mean), y_of(line.figures["accuracy"].mean))
+        for line in shown
+    ]
+    taken = [Box(x - 7, y - 7, x + 7, y + 7) for x, y in points]
+    marks = []
+    for line, (x, y) in zip(shown, points, strict=True):
+        taken.append(_free_place(x, y, LETTER_WIDTH * len(line.row.title), taken))
+        marks.append(Mark(line, x, y, y_of(0) - y_of(line.figures["accuracy"].spread or 0), taken[-1]))
+    return Plot(
+        FRAME,
+        [(x_of(count), f"{count:,}") for count in counts],
+        [(y_of(level), f"{100 * level:g}%") for level in levels],
+        next(y_of(line.figures["accuracy"].mean) for line in lines if line.row.method == BLACK_BOX),
+        marks,
+    )
+
+
+def _free_place(x: float, y: float, width: float, taken: Sequence[Box]) -> Box:
+    """The nearest place beside a point that covers no other point or label."""
+    places = [
+        Box(left, middle - LINE_HEIGHT / 2, left + width, middle + LINE_HEIGHT / 2)
+        for middle in (y + lines * (LINE_HEIGHT + 1) for lines in sorted(range(-12, 13), key=abs))
+        for left in (x + GAP, x - GAP - width)
+        if FRAME.left <= left <= FRAME.right - width and FRAME.top - 1 <= middle <= FRAME.bottom + 1
+    ]
+    return next((place for place in places if not any(map(place.meets, taken))), places[0])

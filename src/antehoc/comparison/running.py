@@ -1,0 +1,112 @@
+"""`compare`: from data and options to the table and its page."""
+
+import os
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, cast
+
+from torch import nn
+
+from antehoc.classifier import PathLike
+from antehoc.comparison.bench import Bench
+from antehoc.comparison.ledger import Ledger, Request
+from antehoc.comparison.page import render
+from antehoc.comparison.rows import list_rows
+from antehoc.comparison.summary import summarise
+from antehoc.comparison.table import Comparison
+from antehoc.config import METHODS, Method, Settings, configure
+from antehoc.data.checking import check
+from antehoc.data.images import typical_side
+from antehoc.data.sources import read_dataset
+from antehoc.data.splits import assign_splits
+from antehoc.errors import AntehocError, import_extra, unknown
+from antehoc.files import write
+from antehoc.nn.catalogue import check_name
+from antehoc.progress import log_notes
+from antehoc.spreadsheets import csv_rows
+from antehoc.storage.card import OWN_BACKBONE
+from antehoc.storage.folder import RunFolder
+from antehoc.storage.plan import data_hash
+from antehoc.storage.tensors import checksum, to_bytes
+from antehoc.training.building import build_backbone
+from antehoc.training.sizing import size_for
+from antehoc.workers import Workers
+
+# Each row sets these for itself, so a preset's values are passed over.
+VARIED = {name: getattr(Settings, name) for name in ("method", "seed", "rotation", "random_concepts")}
+
+
+def compare(
+    data: Any,
+    out: PathLike,
+    *,
+    methods: Sequence[str] = METHODS,
+    seeds: int = 3,
+    attributes: Any = None,
+    config: PathLike | None = None,
+    **options: Any,
+) -> Comparison:
+    """Train the methods and two controls on the same splits, and write `compare.csv` and `compare.html`.
+
+    `data` and `options` are those of `train`. With the same `out` again, it trains only what is missing.
+    """
+    chosen = _checked_methods(methods)
+    if not isinstance(seeds, int) or seeds < 1:
+        raise AntehocError(f"seeds is {seeds!r}. Give how many each row is trained with, 1 or more.")
+    own = options["backbone"] if isinstance(options.get("backbone"), nn.Module) else None
+    settings, workers = _configured(options if own is None else options | {"backbone": OWN_BACKBONE}, config)
+    if own is None:
+        check_name(settings.backbone)
+    ledger = Ledger(Path(out).expanduser())
+    ledger.check_place()
+
+    dataset = assign_splits(check(read_dataset(data, attributes, settings)), 0)
+    size = settings.size or size_for(typical_side(dataset.pictures), settings)
+    backbone = build_backbone(settings, size, deepcopy(own))
+    settings = replace(settings, size=backbone.size)
+    identity = None if own is None else checksum(repr(own).encode() + to_bytes(own.state_dict()))
+    request = Request(settings, data_hash(dataset), identity)
+    ledger.check_same(request)
+    log_notes(dataset.notes)
+
+    bench = Bench(dataset, settings, backbone, own, workers, ledger)
+    rows = list_rows(chosen, settings, dataset)
+    with RunFolder(ledger.path).locked():
+        ledger.begin(request)
+        bench.run(rows, seeds)
+        named = isinstance(data, str | os.PathLike)
+        comparison = summarise(bench, rows, seeds, Path(data if named else ledger.path).resolve().name)
+        records = comparison.to_dicts()
+        with csv_rows(ledger.table, list(records[0])) as add:
+            for record in records:
+                add(record)
+        write(ledger.page, render(comparison))
+    return comparison
+
+
+def _checked_methods(methods: Sequence[str]) -> list[Method]:
+    names = list(dict.fromkeys([methods] if isinstance(methods, str) else methods))
+    if not names:
+        raise AntehocError(f"There is no method to compare. Choose from: {', '.join(METHODS)}.")
+    for name in names:
+        if name not in METHODS:
+            raise unknown("method", name, METHODS)
+    return cast(list[Method], names)
+
+
+def _configured(options: Mapping[str, Any], config: PathLike | None) -> tuple[Settings, Workers]:
+    if fixed := [name for name in VARIED if name in options]:
+        raise AntehocError(
+            f"A comparison sets {fixed[0]} for each row. Leave it out, and choose with methods and seeds."
+        )
+    settings, hardware = configure({**options, **VARIED}, None if config is None else os.fspath(config))
+    if hardware.tensorboard is not None:
+        import_extra("tensorboard", "tensorboard")
+    if (hardware.devices or 1) > 1 or (workers := Workers(hardware)).count > 1:
+        raise AntehocError(
+            "A comparison runs on one device. Leave --devices out and start it without torchrun; "
+            "to use several, give each a comparison with its own --methods and --out."
+        )
+    return settings, workers

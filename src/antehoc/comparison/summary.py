@@ -1,0 +1,49 @@
+"""From the finished trainings to the table: means and spreads over the seeds."""
+
+from collections.abc import Sequence
+from itertools import combinations
+from statistics import fmean, stdev
+
+from antehoc.analysis.metrics import stability
+from antehoc.comparison.bench import Bench
+from antehoc.comparison.columns import Figure
+from antehoc.comparison.ledger import Ledger
+from antehoc.comparison.rows import BLACK_BOX, Row
+from antehoc.comparison.table import Comparison, Line, Setup
+from antehoc.data.dataset import SPLITS
+from antehoc.data.heldout import own_test_split
+
+
+def summarise(bench: Bench, rows: Sequence[Row], seeds: int, title: str) -> Comparison:
+    dataset, ledger = bench.dataset, bench.ledger
+    trained = [[bench.settled(row.seeded(seed)) for seed in range(seeds)] for row in rows]
+    devices = {ledger.trial(row).device for each in trained for row in each if row.reason is None}
+    setup = Setup(
+        title=title,
+        settings=bench.settings,
+        seeds=seeds,
+        classes=len(dataset.classes),
+        attributes=0 if dataset.attributes is None else len(dataset.attributes.ids),
+        images={name: int((dataset.splits == name).sum()) for name in SPLITS},
+        made_splits=dataset.made_splits,
+        devices=tuple(sorted(devices)),
+        warnings=tuple(note.message for note in own_test_split(dataset).notes if note.kind == "warning"),
+    )
+    return Comparison(tuple(_line(ledger, each) for each in trained), setup)
+
+
+def _line(ledger: Ledger, seeded: Sequence[Row]) -> Line:
+    first = seeded[0]
+    if first.reason is not None:
+        return Line(first, {}, None)
+    trials = [ledger.trial(row).figures for row in seeded]
+    figures = {key: _figure([trial[key] for trial in trials]) for key in trials[0]}
+    if first.method != BLACK_BOX and len(seeded) > 1:
+        pairs = combinations(map(ledger.activations, seeded), 2)
+        figures["stability"] = _figure([stability(*pair) for pair in pairs])
+    report = ledger.kept_run(first) / "report.html"
+    return Line(first, figures, report.relative_to(ledger.path).as_posix() if report.exists() else None)
+
+
+def _figure(values: Sequence[float]) -> Figure:
+    return Figure(fmean(values), stdev(values) if len(values) > 1 else None)
