@@ -6,7 +6,7 @@ from PIL import Image
 from antehoc.analysis.explanation import Explanation, Floats
 from antehoc.analysis.peaks import peak_positions
 from antehoc.report.contents import Case, Contents
-from antehoc.report.encoding import Json, floats, packed, picture, script_json
+from antehoc.report.encoding import Json, floats, heat_picture, packed, picture, script_json
 
 LISTED_CONCEPTS = 8  # the rows of one class's sum; the rest are folded into one
 LARGEST_PHOTO = 448
@@ -45,7 +45,7 @@ def _encode(case: Case, shared_weights: Floats) -> Json:
         "weights": None if shares_weights else floats(why.weights),
         # A peak takes two bytes, so every concept has one and any class can be compared with the answer.
         "peaks": packed(np.rint(255 * peak_positions(why.maps)), "u1"),
-        "heats": {str(concept): _heat(why.maps[concept]) for concept in _concepts_that_matter(case)},
+        "heats": {str(concept): heat_picture(why.maps[concept]) for concept in _concepts_that_matter(case)},
     }
 
 
@@ -62,9 +62,3 @@ def _largest_terms(why: Explanation, row: int) -> list[int]:
     sizes = np.abs(why.weights[row].astype(np.float64) * why.activations)
     largest = np.argsort(-sizes, kind="stable")[:LISTED_CONCEPTS]
     return largest[sizes[largest] > 0].tolist()
-
-
-def _heat(heat: Floats) -> str:
-    """Where a concept was found. The map is scaled to its own peak: the slider tells how strong that is."""
-    grey = np.rint(255 * heat.clip(0) / (heat.max() or 1)).astype(np.uint8)
-    return picture(Image.fromarray(grey), "PNG")

@@ -40,6 +40,12 @@ def picture(image: Image.Image, file_format: str, **options: Any) -> str:
     return base64.b64encode(buffer.getvalue()).decode()
 
 
+def heat_picture(heat: Floats) -> str:
+    """A map as a grey PNG, scaled to its own peak: it shows where, and the activation tells how strongly."""
+    grey = np.rint(255 * heat.clip(0) / (heat.max() or 1)).astype(np.uint8)
+    return picture(Image.fromarray(grey), "PNG")
+
+
 def finite(value: Any) -> Any:
     """Nested lists and dicts with None for NaN and infinity, which JSON cannot spell."""
     if isinstance(value, dict):

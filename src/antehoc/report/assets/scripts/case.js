@@ -16,13 +16,13 @@ function caseView(entry) {
   const usualRival = [favourite, classesByName.get(entry.truth), runnerUp].find(
     (category) => category && category !== answer,
   );
-  let rival, numbered, sums, range;
+  let rival, marks, sums, range;
 
   const trial = {
     entry,
     terms,
     changes,
-    numberOf: (concept) => numbered.indexOf(concept) + 1,
+    markOf: (concept) => marks.get(concept),
     set(concept, value) {
       changes.set(concept, value);
       draw();
@@ -43,16 +43,19 @@ function caseView(entry) {
       const changed = [...changes.keys()].filter(({ index }) => terms.rows[side.category.index][index]);
       side.listed = [...new Set([...listedConcepts(terms, side.category), ...changed])];
     }
-    numbered = [
-      ...new Set(sides.flatMap(({ listed }) => listed.filter((concept) => peakOf(terms, concept)))),
-    ];
-    const marks = numbered.flatMap((concept) => {
-      const side = sides.find(({ listed }) => listed.slice(0, PINS_PER_CLASS).includes(concept));
-      return side ? [{ number: trial.numberOf(concept), peak: peakOf(terms, concept), tone: side.tone }] : [];
-    });
+    marks = new Map();
+    for (const { listed, tone } of sides) {
+      for (const concept of listed) {
+        const peak = peakOf(terms, concept);
+        if (peak && !marks.has(concept)) marks.set(concept, { number: marks.size + 1, peak, tone });
+      }
+    }
+    const pinned = new Set(
+      sides.flatMap(({ listed }) => listed.slice(0, PINS_PER_CLASS).map((concept) => marks.get(concept))),
+    );
     sums = sides.map(({ category, listed, tone }) => sumTable(trial, category, listed, tone));
     range = [0, 1e-6];
-    fill(stage, casePhoto(entry, beam, pins(marks)));
+    fill(stage, casePhoto(entry, beam, pins(entry, [...pinned].filter(Boolean))));
     fill(
       tables,
       sums.map(({ node }) => node),

@@ -161,7 +161,7 @@ function distinctions(tone, category, other, largest) {
         ),
         el(
           "p.note",
-          `In ${percent(shareOf(category, concept))} of its images, against ${percent(shareOf(other, concept))}`,
+          `In ${spelledShare(category, concept)} of its images, against ${spelledShare(other, concept)}`,
         ),
       ),
     );

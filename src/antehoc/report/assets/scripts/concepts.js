@@ -1,5 +1,6 @@
 // The concepts: all of them, and one in full.
 
+const OFTEN_AT_EDGE = 0.25;
 const conceptsMemory = { query: "", order: 0 };
 
 const CONCEPT_ORDERS = {
@@ -54,7 +55,8 @@ function conceptCard(concept) {
   return el(
     "article.card",
     linkedCrops(concept, 4),
-    el("h3", link, findingsAbout(concept).length > 0 && el("span.tag.caution", "worth a look")),
+    el("h3", link),
+    findingsAbout(concept).length > 0 && el("span.tag.flag", "worth a look"),
     el("p.note", supported.length ? ["For ", classLinks(supported, 2)] : "Speaks for no class"),
     acceptButton(concept, () => link.focus()),
   );
@@ -63,8 +65,9 @@ function conceptCard(concept) {
 function conceptView(concept) {
   const lead = [
     concept.given ? "Defined by your annotations. " : "Found by the model itself. ",
-    `It shows in ${percent(concept.presence)} of the training images, `,
-    `and lies at the edge of the picture in ${percent(concept.borderShare)} of cases.`,
+    `It shows in ${percent(concept.presence)} of the training images.`,
+    concept.borderShare >= OFTEN_AT_EDGE &&
+      ` In ${percent(concept.borderShare)} of them it lies at the edge.`,
     concept.restates !== null && ` It says little more than “this is ${concept.restates}”.`,
   ];
   const wholes = examplesInContext(concept);
@@ -77,7 +80,11 @@ function conceptView(concept) {
     findingsAbout(concept).map(({ title, reason }) => el("p.callout.caution", el("b", `${title}. `), reason)),
     el("div.columns", exampleGallery(concept), correctionPanel(concept)),
     wholes.length > 0 &&
-      section("In the whole image", "The light falls where the model finds it.", el("div.wholes", wholes)),
+      section(
+        "In the whole image",
+        "The yellow line surrounds where the model finds it, and the ring marks the strongest spot.",
+        el("div.wholes", wholes),
+      ),
     section("Classes that use it", null, usersOf(concept)),
   ];
 }
@@ -118,6 +125,6 @@ function weightLine(category, concept, largest) {
     "p.weight",
     meter(weight / largest),
     el("span", weight < 0 ? "counts against, " : "weight ", el("b", decimal(weight))),
-    el("span", `in ${percent(shareOf(category, concept))} of this class's images`),
+    el("span", `in ${spelledShare(category, concept)} of this class's images`),
   );
 }

@@ -59,7 +59,7 @@ function confusionTable(shown) {
       const title = `${truth.name}: ${counts[at]} of ${total} answered ${answer.name}`;
       if (answer === truth) return shadedCell("td", counts[at] / total, title, counts[at]);
       const link = el("a", { href: classHref(truth, answer), "aria-label": title }, counts[at]);
-      return shadedCell("td.wrong", counts[at] / total, title, link);
+      return shadedCell("td.wrong", (0.5 * counts[at]) / mixUps[0].count, title, link);
     });
     return el("tr", rowHeader(truth), cells, partial && el("td.quiet", total - sum(counts) || ""));
   }

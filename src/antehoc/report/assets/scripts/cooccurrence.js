@@ -3,6 +3,11 @@
 const TABLE_CLASSES = 12;
 const TABLE_CONCEPTS = 24;
 
+/** A run does not record the smallest shares, so 0 need not mean none. */
+function spelledShare(category, concept) {
+  return shareOf(category, concept) ? percent(shareOf(category, concept)) : "few or none";
+}
+
 function cooccurrenceTable() {
   const table = el("div");
   const position = el("span.tally", { role: "status" });
@@ -57,7 +62,7 @@ function sharesTable(shown) {
       rowHeader(category),
       columns.map((concept) => {
         const value = shareOf(category, concept);
-        const title = `${conceptTitle(concept)} shows in ${percent(value)} of ${category.name}`;
+        const title = `${conceptTitle(concept)} shows in ${spelledShare(category, concept)} of ${category.name}`;
         return shadedCell("td", value, title, Math.round(100 * value) || "");
       }),
     ),

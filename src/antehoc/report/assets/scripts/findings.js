@@ -4,7 +4,7 @@ const FINDING_TITLES = {
   stamp: "Looks like a stamp or watermark",
   border: "Found at the edge of the image",
   background: "Looks like background",
-  restates_class: "Only restates a class",
+  restates_class: "May only restate a class",
   single_concept: "A class hangs on one concept",
 };
 
@@ -21,7 +21,7 @@ const findingsMemory = {};
 function findingsView() {
   const lead =
     "Automatic checks for things that a model should not rely on, most urgent first. They are hints: " +
-    "you know the subject, so look at the pictures and decide.";
+    "you know the subject, so look at the pictures, and leave alone what shows a real feature.";
   return [
     heading("Worth a look", lead),
     findings.length

@@ -1,7 +1,10 @@
 // Numbers and names as people read them.
 
+/** Only all is 100%: a share just below it gets more digits. */
 function percent(share, digits = 0) {
-  return share === null ? "–" : `${(100 * share).toFixed(digits)}%`;
+  if (!isShown(share)) return "–";
+  const text = (100 * share).toFixed(digits);
+  return Number(text) === 100 && share < 1 && digits < 3 ? percent(share, digits + 1) : `${text}%`;
 }
 
 /** A probability, never rounded to certainty. */

@@ -53,7 +53,7 @@ function imagesView(index) {
     heading("Images", [lead, omission]),
     caseGroups.map(({ title, lead, members, memory }) =>
       section(
-        [title, " ", el("span.badge", members.length)],
+        [title, " ", el("span.badge", `${members.length} on this page`)],
         lead,
         batched("div.thumbnails", members, caseCard, 10, memory),
       ),

@@ -41,6 +41,7 @@ function showView() {
 }
 
 history.scrollRestoration = "manual";
+restyle(document.body, { "--usual-ratio": usualRatio() });
 restoreEdits();
 fill(document.getElementById("views"), VIEWS.map(viewLink));
 addEventListener("hashchange", showView);

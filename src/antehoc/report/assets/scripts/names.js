@@ -10,7 +10,9 @@ function isSuggested(concept) {
 
 function conceptTitle(concept) {
   if (isSuggested(concept)) return `${concept.suggestion}?`;
-  return chosenName(concept) || (concept.given ? concept.id : `Concept ${concept.id}`);
+  if (chosenName(concept)) return chosenName(concept);
+  // An annotation's id is its column, as in `cell_size=small`.
+  return concept.given ? concept.id.replaceAll("_", " ").replace("=", ": ") : `Concept ${concept.id}`;
 }
 
 /** The title as an element that follows renames and bans. */

@@ -5,12 +5,6 @@ const share = (value) => percent(value, 1);
 // Key, how to spell it, what it is in plain words, and what it means.
 const METRICS = [
   [
-    "balanced_accuracy",
-    share,
-    "right, with all classes counting equally",
-    "Far below the figure above if rare classes do badly.",
-  ],
-  [
     "faithfulness",
     share,
     "right from the concepts alone",
@@ -37,7 +31,7 @@ const METRICS = [
   [
     "calibration_error",
     (value) => (100 * value).toFixed(1),
-    "points between sure and right",
+    "points of misplaced confidence",
     "The average gap between how sure the model says it is and how often it is right.",
   ],
   [
@@ -61,21 +55,15 @@ const METRICS = [
   [
     "given_evidence_share",
     share,
-    "of the evidence is annotated features",
-    "These are the concepts that people defined.",
-  ],
-  [
-    "discovered_evidence_share",
-    share,
-    "of the evidence is discovered",
-    "These are the concepts that the model found itself.",
+    "of the evidence is from annotations",
+    "Any other comes from concepts that the model found itself.",
   ],
 ];
 
 const NOTE_TITLES = {
   skipped: "Skipped",
   duplicate: "Duplicates",
-  leak: "Training images that were also among those to check on",
+  leak: "Training images found again among the images to check on",
   warning: "Warnings",
 };
 
@@ -124,7 +112,11 @@ function introduction() {
       blackBoxAnswers
         ? bar("p.reference", "Its concepts", faithfulness)
         : bar("p.reference", "A black box", reference),
-      el("p.note", caveat),
+      el(
+        "p.note",
+        caveat,
+        ` With every class counting equally, however rare, this model is right on ${share(data.metrics.balanced_accuracy)}.`,
+      ),
     ),
     el(
       "ol.steps",
@@ -138,25 +130,26 @@ function introduction() {
 
 /** One right answer with its evidence: it teaches how to read the rest of the page. */
 function workedExample() {
-  const entry = cases.find(({ verdict, conceptsAgree }) => verdict === "correct" && conceptsAgree);
+  const right = cases.filter(({ verdict, conceptsAgree }) => verdict === "correct" && conceptsAgree);
+  const [entry] = descending(right, ({ probability }) => probability);
   if (!entry) return null;
   const answer = classes[entry.answer];
   const terms = unpackSum(entry);
   const contribution = ({ index }) => terms.rows[answer.index][index] * terms.activations[index];
   const evidence = listedConcepts(terms, answer)
-    .filter((concept) => contribution(concept) > 0)
+    .filter((concept) => contribution(concept) > 0 && peakOf(terms, concept))
     .slice(0, 3)
     .map((concept, rank) => ({ concept, number: rank + 1, peak: peakOf(terms, concept), tone: "own" }));
   return el(
     "figure.worked",
-    el("div.stage", casePhoto(entry, pins(evidence))),
+    el("div.stage", casePhoto(entry, pins(entry, evidence))),
     el(
       "figcaption",
       el(
         "p",
-        "It answers ",
+        "One of its surest answers is ",
         el("a", { href: caseHref(entry) }, answer.name),
-        evidence.length > 0 && ", and finds:",
+        evidence.length > 0 && ". It finds:",
       ),
       evidence.map(({ concept, number, peak }) =>
         el(
@@ -215,7 +208,9 @@ function trainingSection() {
   const charts = stages.flatMap((stage) => {
     const epochs = data.history.filter((epoch) => epoch.stage === stage);
     const line = (name, read) => ({ name, points: epochs.map((epoch) => [epoch.epoch, read(epoch)]) });
-    const losses = [...new Set(epochs.flatMap((epoch) => Object.keys(epoch.losses)))];
+    const losses = [
+      ...new Set(epochs.flatMap((epoch) => Object.keys(epoch.losses).filter((name) => epoch.losses[name]))),
+    ];
     const suffix = stages.length > 1 ? ` (${stage})` : "";
     const xLabel = "passes through the training images";
     const differs = epochs.some(({ validation }) => validation.accuracy !== validation.faithfulness);

@@ -2,12 +2,13 @@
 
 const MOST_OBLONG = 2.5; // a thinner image is widened to this, so that it stays legible
 const CLOSE_UP = 0.35; // the side of a close-up, as a share of the image's shorter side
+const PIN_GAP = 0.058; // between the centres of two pins, as a share of the longer side
 
 function jpeg(base64, alt = "") {
   return el("img", { src: `data:image/jpeg;base64,${base64}`, alt, decoding: "async" });
 }
 
-/** Lies over an image and darkens all but the place where a concept was found. */
+/** Lies over an image and outlines the place where a concept was found. */
 function spotlight(heat) {
   return el("img.spotlight", { src: `data:image/png;base64,${heat}`, alt: "" });
 }
@@ -46,13 +47,21 @@ function exampleInContext(example) {
   );
 }
 
+function shownRatio({ size: [width, height] }) {
+  return Math.min(MOST_OBLONG, Math.max(1 / MOST_OBLONG, width / height));
+}
+
+/** The shape of the frames around photos: that of the median image, so that few need margins. */
+function usualRatio() {
+  const median = descending(cases.map(shownRatio), (ratio) => ratio)[cases.length >> 1] ?? 1;
+  return Math.min(1.5, Math.max(1, median));
+}
+
 /** The model saw the image as a square; this gives it its proportions back. */
 function casePhoto(entry, ...marks) {
-  const [width, height] = entry.size;
-  const ratio = Math.min(MOST_OBLONG, Math.max(1 / MOST_OBLONG, width / height));
   return el(
     "span.marked.photo",
-    { style: { "--ratio": ratio } },
+    { style: { "--ratio": shownRatio(entry) } },
     jpeg(entry.photo, fileName(entry.image)),
     marks,
   );
@@ -72,11 +81,20 @@ function closeUp(entry, peak) {
   return el("span.close-up", image);
 }
 
-/** Numbered pins for `{ number, peak, tone }`. Pins on the same spot step aside, towards the middle. */
-function pins(marks) {
-  return marks.map(({ number, peak, tone }, rank) => {
-    const earlier = marks.slice(0, rank).filter((other) => String(other.peak) === String(peak)).length;
-    const style = { ...placedAt(peak), "--aside": peak[0] < 0.5 ? earlier : -earlier };
-    return el(`span.pin.${tone}`, { style, "aria-hidden": "true" }, number);
+/** Pins for `{ number, peak, tone }`. One that would hide an earlier one moves to a free spot nearby. */
+function pins(entry, marks) {
+  const ratio = shownRatio(entry);
+  const [across, down] = [PIN_GAP / Math.min(1, ratio), PIN_GAP * Math.max(1, ratio)];
+  const taken = [];
+  const isFree = (spot) =>
+    spot.every((share) => share > 0.02 && share < 0.98) &&
+    taken.every(([x, y]) => Math.hypot((spot[0] - x) / across, (spot[1] - y) / down) >= 1);
+  return marks.map(({ number, peak, tone }) => {
+    const spiral = Array.from({ length: 60 }, (_, turn) => [
+      peak[0] + 0.04 * turn * across * Math.cos(turn),
+      peak[1] + 0.04 * turn * down * Math.sin(turn),
+    ]);
+    taken.push(spiral.find(isFree) ?? peak);
+    return el(`span.pin.${tone}`, { style: placedAt(taken.at(-1)), "aria-hidden": "true" }, number);
   });
 }

@@ -10,7 +10,7 @@ function listedConcepts({ rows, activations }, category) {
 }
 
 /**
- * `trial` is the state of the image's view: `{ entry, terms, changes, set, numberOf, light }`.
+ * `trial` is the state of the image's view: `{ entry, terms, changes, set, markOf, light }`.
  * Gives the element, the levels that its steps reach, and a way to draw them within a range.
  */
 function sumTable(trial, category, listed, tone) {
@@ -19,7 +19,7 @@ function sumTable(trial, category, listed, tone) {
   const strength = (concept) => changes.get(concept) ?? terms.activations[concept.index];
   const contribution = (concept) => row[concept.index] * strength(concept);
   const folded = concepts.filter((concept) => row[concept.index] && !listed.includes(concept));
-  const sliders = listed.map((concept) => sliderCell(trial, concept, row[concept.index], strength, tone));
+  const sliders = listed.map((concept) => sliderCell(trial, concept, row[concept.index], strength));
   const steps = [
     sumStep("div.term.slight", el("span.what", "Starting score"), () => terms.biases[category.index]),
     ...listed.map((concept, at) => sumStep("div.term", sliders[at].node, () => contribution(concept))),
@@ -80,9 +80,9 @@ function sumStep(selector, label, amount) {
   return { node: el(selector, label, track, figure), amount, draw };
 }
 
-function sliderCell(trial, concept, weight, strength, tone) {
+function sliderCell(trial, concept, weight, strength) {
   const { entry, terms, changes } = trial;
-  const peak = peakOf(terms, concept);
+  const mark = trial.markOf(concept);
   const found = terms.activations[concept.index];
   const reading = el("span.reading");
   const slider = el("input", {
@@ -104,8 +104,8 @@ function sliderCell(trial, concept, weight, strength, tone) {
     },
     el(
       "span.here",
-      peak
-        ? [closeUp(entry, peak), el(`span.pin.${tone}`, trial.numberOf(concept))]
+      mark
+        ? [closeUp(entry, mark.peak), el(`span.pin.${mark.tone}`, mark.number)]
         : el("span.blank", "not found"),
     ),
     linkedCrops(concept, 2),

@@ -14,9 +14,11 @@ function unpackSum(entry) {
   return { rows, activations, biases, scores, peaks: unpack(entry.peaks, Uint8Array) };
 }
 
-/** Where in the image a concept is strongest, as shares of width and height; null where it is absent. */
+/** Where in the image a concept is strongest, as shares of width and height; null where its slider reads 0. */
 function peakOf({ activations, peaks }, { index }) {
-  return activations[index] > 0 ? [peaks[2 * index] / 255, peaks[2 * index + 1] / 255] : null;
+  return activations[index] >= 0.5 / SLIDER_STEPS
+    ? [peaks[2 * index] / 255, peaks[2 * index + 1] / 255]
+    : null;
 }
 
 /** Every class's score after `changes`, a Map from concept to activation. */
