@@ -199,6 +199,25 @@ class Classifier:
             self.commit_to(folder)
         return self
 
+    def save_pretrained(self, folder: PathLike, *, overwrite: bool = False) -> Path:
+        """Write a copy for the Hugging Face Hub: with a model card, without local paths."""
+        from antehoc.report.publication import published_files
+        from antehoc.storage.hub import write_repository
+
+        target = RunFolder(folder)
+        if self.folder is not None and target.path.resolve() == self.folder.resolve():
+            raise AntehocError(f"{folder} would forget where its images are. Choose another folder.")
+        write_repository(target, published_files(self.run, self.test_figures), overwrite=overwrite)
+        return target.path
+
+    def push_to_hub(self, repo_id: str, private: bool = True) -> str:
+        """Upload what `save_pretrained` writes to `user/repo`, and return its URL."""
+        from antehoc.report.publication import published_files
+        from antehoc.storage.hub import check_repo_id, upload
+
+        check_repo_id(repo_id)
+        return upload(repo_id, published_files(self.run, self.test_figures, repo_id), private=private)
+
     def commit_to(self, folder: RunFolder) -> None:
         """`save`, for a caller that holds the folder's lock. Every process evaluates; one writes."""
         from antehoc.report.page import render
