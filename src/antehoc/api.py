@@ -1,6 +1,7 @@
 """`train`: from data and options to a saved model."""
 
 import os
+import time
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
@@ -81,14 +82,16 @@ def train(
     if len(dataset.classes) < 2:
         assign_splits(dataset, settings.seed)  # says what is wrong, before any download
     backbone = build_backbone(settings, size, own)
-    dataset = assign_splits(check(dataset), settings.seed)
+    # `compare` checks and splits once for all its trainings.
+    prepared = dataset is data and "" not in dataset.splits and all(each.key for each in dataset.pictures)
+    dataset = dataset if prepared else assign_splits(check(dataset), settings.seed)
     plan = Plan(settings, data_hash(dataset), corrections)
     if resume and folder is not None and _is_finished(folder, plan):
         log.info("%s is finished already.", folder.path)
         return load(folder.path, backbone=own)
 
     workers.launch()
-    log_notes(dataset.notes)
+    log_notes(() if prepared else dataset.notes)
     writing = folder if is_leader() else None
     with writing.locked() if writing else nullcontext():
         if writing is not None:
@@ -154,6 +157,7 @@ def _fit(backbone: Backbone, dataset: Dataset, plan: Plan, source: str | None, s
         chosen.size,
         workers.device.type,
     )
+    started = time.perf_counter()
     chosen = train_network(net, dataset, chosen, session, plan.corrections)
     given = dataset.attributes
     card = Card(
@@ -166,6 +170,7 @@ def _fit(backbone: Backbone, dataset: Dataset, plan: Plan, source: str | None, s
         classes=dataset.classes,
         families=net.families,
         ranges={} if given is None else given.ranges,
+        training_seconds=time.perf_counter() - started + session.restored_seconds,
         edits=plan.corrections,
     )
     concepts: Sequence[Concept | None] = [Concept(key, "given") for key in (given.ids if given else ())]

@@ -59,6 +59,9 @@ class Settings(DataOptions):
     anchoring: float | None = option(
         None, "parts: how firmly concepts are held to real patches.", "Model", 0, 1000
     )
+    random_concepts: int = option(
+        0, "parts, as a control: choose among this many random directions, left untuned.", "Model", 0, 20_000
+    )
     rotation: bool = option(False, "sarkar: make the concepts tell how an image is turned.", "Model")
     cbm_training: Literal["joint", "sequential", "independent"] = option(
         "joint", "cbm: how the two halves are trained.", "Model"

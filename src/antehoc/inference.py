@@ -19,12 +19,15 @@ from antehoc.data.images import Loaded, load_batches
 from antehoc.errors import ImageError, is_out_of_memory
 from antehoc.nn.backbone import Backbone, Features
 from antehoc.nn.network import ConceptNet
+from antehoc.nn.streams import stream_count, stream_pool
 from antehoc.progress import log, track
 from antehoc.workers import Workers
 
 PREPROCESSING = "whole image, bicubic"  # part of every cache key: change it along with data/images.py
 LARGEST_HALF = 65_504
-CPU_BATCH_PIXELS = 8 * 224 * 224  # larger batches fall out of the processor's cache
+STREAM_PIXELS = 2 * 224 * 224  # more at once falls out of a core's cache
+TURNS_PER_STREAM = 8
+CPU_HEAD_BATCH = 32
 GPU_BATCH_PIXELS = 256 * 224 * 224
 
 
@@ -47,8 +50,11 @@ class Engine:
         self.net = net.to(workers.device).eval()
         self.workers = workers
         self.size = net.backbone.size
-        pixels = CPU_BATCH_PIXELS if workers.device.type == "cpu" else GPU_BATCH_PIXELS
-        self.batch_size = min(max(pixels // self.size**2, 1), 512)
+        self._streams = stream_count() if workers.device.type == "cpu" else 0
+        self._at_once = min(
+            max((STREAM_PIXELS if self._streams else GPU_BATCH_PIXELS) // self.size**2, 1), 512
+        )
+        self.batch_size = self._at_once * (self._streams * TURNS_PER_STREAM or 1)
 
     @torch.no_grad()
     def read_pixels(self, pixels: Sequence[NDArray[np.uint8]], *, maps: bool) -> Readings:
@@ -88,7 +94,7 @@ class Engine:
 
         rows, columns, width = self.net.backbone.shape
         each = map(tokens, pictures, keys, cached)
-        while batch := list(islice(each, max(self.batch_size, 32))):
+        while batch := list(islice(each, CPU_HEAD_BATCH if self._streams else self.batch_size)):
             stacked = torch.from_numpy(np.stack(batch)).to(self.workers.device).view(len(batch), -1, width)
             yield Features(stacked[:, 0], stacked[:, 1:].unflatten(1, (rows, columns)))
         next(fresh, None)  # ends the progress bar and the decoding threads
@@ -145,23 +151,29 @@ class Engine:
             tokens = torch.cat([pooled[:, None], patches.flatten(1, 2)], 1).half()
             yield from tokens.clamp(-LARGEST_HALF, LARGEST_HALF).flatten(1).cpu().numpy()
 
-    @torch.no_grad()
     def _run_backbone(self, images: Tensor) -> Features:
-        try:
-            if len(images) <= self.batch_size:
-                with self.workers.autocast():
-                    return self._backbone(images)
-        except RuntimeError as error:
-            if len(images) == 1 or not is_out_of_memory(error):
-                raise
-            self.batch_size = len(images) // 2
-            log.warning("The device ran out of memory; going on with batches of %d.", self.batch_size)
-        halves = [self._run_backbone(part) for part in images.split(self.batch_size)]
-        return Features(*(torch.cat(parts) for parts in zip(*halves, strict=True)))
+        backbone = self._backbone
+
+        def run(some: Tensor) -> Features:
+            with torch.no_grad(), self.workers.autocast():
+                return backbone(some)
+
+        while True:
+            pieces = images.split(self._at_once)
+            parallel = self._streams > 1 and len(pieces) > 1
+            try:
+                parts = list(stream_pool(self._streams).map(run, pieces) if parallel else map(run, pieces))
+                return Features(*(torch.cat(column) for column in zip(*parts, strict=True)))
+            except RuntimeError as error:
+                if self._at_once == 1 or not is_out_of_memory(error):
+                    raise
+                self._at_once //= 2
+                log.warning("Memory ran out; going on with %d images at a time.", self._at_once)
 
     @torch.no_grad()
     def _read(self, features: Features, images: Tensor | None, maps: bool) -> Readings:
-        output = self.net.from_features(features, images, maps)
+        with self.workers.autocast():  # for SENN's second backbone; the heads keep to fp32
+            output = self.net.from_features(features, images, maps)
         arrays = {
             name: np.zeros(0, np.float32) if value is None else value.detach().cpu().numpy()
             for name, value in output._asdict().items()

@@ -76,7 +76,7 @@ class Epoch:
     epoch: int
     seconds: float
     losses: dict[str, float]
-    validation: dict[str, float]  # "accuracy", "faithfulness" and "loss"; empty without validation images
+    validation: dict[str, float]  # "accuracy", "faithfulness", "agreement" and "loss"; may be empty
 
 
 @dataclass(frozen=True)

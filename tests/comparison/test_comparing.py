@@ -62,7 +62,7 @@ def test_every_row_and_seed_has_the_same_splits_and_size(finished):
     assert (
         len({tuple(zip((p.key for p in each.pictures), each.splits, strict=True)) for each in datasets}) == 1
     )
-    assert {each.made_splits for each in datasets} == {("val",)}
+    assert {each.made_splits for each in datasets} == {()}
     assert {model.settings.size for model in models} == {32}
 
 

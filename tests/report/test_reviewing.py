@@ -91,3 +91,19 @@ def test_the_keyboard_alone_explores_and_corrects(open_page, make_contents):
     with page.expect_download() as download:
         page.keyboard.press("Enter")
     assert json.loads(download.value.path().read_text())["concepts"][0]["ban"]
+
+
+def test_a_review_saved_in_the_page_round_trips_through_edit(open_page, trained, tmp_path):
+    model = trained()
+    banned, renamed = model.concepts[0], model.concepts[-1]
+    page = open_page(model.folder / "report.html", "concepts/0")
+    page.get_by_role("button", name="Ban this concept").click()
+    page.evaluate(f"location.hash = 'concepts/{len(model.concepts) - 1}'")
+    page.get_by_role("heading", name=renamed.id, exact=True).wait_for()
+    page.get_by_label("Name", exact=True).fill("<i>queue</i> fourchée")
+    (tmp_path / "review.json").write_text(json.dumps(saved_review(page)))
+    edited = model.edit(review=tmp_path / "review.json", out=tmp_path / "edited")
+    names = {concept.id: concept.name for concept in edited.concepts}
+    assert banned.id not in names
+    assert names[renamed.id] == "<i>queue</i> fourchée"
+    assert open_page(edited.folder / "report.html", "review").get_by_text("<i>queue</i> fourchée").count()

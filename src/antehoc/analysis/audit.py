@@ -15,7 +15,7 @@ BORDER = 0.6  # the share of peaks at the edge; chance gives 0.36
 BACKGROUND = 0.8  # heat on the image's rim, as a share of the mean heat
 LONE_CONCEPT = 0.6  # of a class's evidence
 USED = 0.05  # of a class's evidence
-MOST_OF_A_KIND = 20
+MOST_OF_A_KIND = {"stamp": 50, "border": 10, "background": 10, "single_concept": 5, "restates_class": 3}
 
 
 def audit(concepts: Sequence[Concept], classes: Sequence[str], evidence: Floats) -> tuple[Finding, ...]:
@@ -25,7 +25,7 @@ def audit(concepts: Sequence[Concept], classes: Sequence[str], evidence: Floats)
     found = [*_shortcuts(concepts, classes, shares), *_thin_classes(concepts, classes, shares)]
     ranked: list[Finding] = []
     for finding in sorted(found, key=lambda finding: -finding.score):
-        if sum(earlier.kind == finding.kind for earlier in ranked) < MOST_OF_A_KIND:
+        if sum(earlier.kind == finding.kind for earlier in ranked) < MOST_OF_A_KIND[finding.kind]:
             ranked.append(finding)
     return tuple(ranked)
 
@@ -79,7 +79,11 @@ def _thin_classes(concepts: Sequence[Concept], classes: Sequence[str], shares: F
                 reason,
             )
         restating = [
-            index for index in np.argsort(-own) if concepts[index].restates == name and own[index] >= USED
+            index
+            for index in np.argsort(-own)
+            if concepts[index].restates == name
+            and concepts[index].kind == "discovered"
+            and own[index] >= USED
         ]
         if restating:
             share = float(own[restating].sum())

@@ -30,7 +30,9 @@ class Concepts(tuple[Concept, ...]):
         import pandas as pd
 
         columns = ["id", "name", "suggestion", "kind", "presence", "border_share", "class_match", "restates"]
-        return pd.DataFrame([[getattr(concept, name) for name in columns] for concept in self], columns=columns)
+        return pd.DataFrame(
+            [[getattr(concept, name) for name in columns] for concept in self], columns=columns
+        )
 
     def _repr_png_(self) -> bytes:
         from antehoc.analysis.figures import draw_top_images

@@ -32,7 +32,9 @@ class Evaluation:
     unfamiliar_share: float
     deletion_curve: list[float]  # the concepts' accuracy with the 0, 1, 2, ... largest contributions removed
     random_deletion_curve: list[float]  # the same, with the answer's concepts removed in random order
-    correction_curve: list[float] | None  # accuracy with 0, 1, 2, ... attributes corrected, most uncertain first
+    correction_curve: (
+        list[float] | None
+    )  # accuracy with 0, 1, 2, ... attributes corrected, most uncertain first
     class_accuracy: dict[str, float]
     confusion: list[tuple[str, str, int]]  # true class, answer, count; empty cells are left out
     findings: list[Finding]  # the audit, most urgent first

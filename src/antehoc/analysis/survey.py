@@ -24,7 +24,9 @@ SHOWN = 0.5  # an image shows a concept from this activation on
 EDGE = 0.1  # of the image's side
 RESTATES = 0.95
 LEAST_COOCCURRENCE = 0.05
-STRONGEST, WEAKER = 5, (0.3, 0.6, 0.9)  # examples: the top ones, then these ranks among the rest that show it
+STRONGEST = 5
+WEAKER = (0.9, 0.3, 0.6)  # the ranks of further examples, as shares of the images that show a trace of it
+MOST_USERS = 2  # classes that are sure of an example
 MANY_CONCEPTS = 600  # beyond this, only the strongest examples are kept
 UNFAMILIAR = 0.3  # of the evidence that a typical training image has
 
@@ -56,7 +58,12 @@ def survey(engine: Engine, train: Dataset, concepts: Sequence[Concept]) -> Surve
     shares, matches = together / sizes.clip(min=1), 2 * together / (sizes + shown.sum(0)).clip(min=1)
     border_shares = np.concatenate(at_edge).sum(0) / shown.sum(0).clip(min=1)
 
-    rows = [_example_rows(column, len(concepts)) for column in activations.T]
+    evidence /= answers.clip(min=1)[:, None]
+    extra = len(WEAKER) if len(concepts) <= MANY_CONCEPTS else 0
+    rows = [
+        _example_rows(column, train.labels, users, extra)
+        for column, users in zip(activations.T, evidence.T, strict=True)
+    ]
     sightings, signatures = _revisit(engine, train, rows)
     examples = make_examples(train, sightings, len(concepts))
     described = tuple(
@@ -78,15 +85,20 @@ def survey(engine: Engine, train: Dataset, concepts: Sequence[Concept]) -> Surve
         for index, concept in enumerate(concepts)
     )
     familiar_from = max(UNFAMILIAR * float(np.median(np.concatenate(familiar))), 1e-6)
-    return Survey(described, evidence / answers.clip(min=1)[:, None], familiar_from)
+    return Survey(described, evidence, familiar_from)
 
 
-def _example_rows(activations: Floats, concepts: int) -> NDArray[np.int64]:
+def _example_rows(
+    activations: Floats, labels: NDArray[np.int64], users: Floats, extra: int
+) -> NDArray[np.int64]:
+    """The strongest images, then `extra` more: one for each class that relies on the concept, and weaker ones."""
     order = np.argsort(-activations, kind="stable")[: max(np.count_nonzero(activations), 1)]
-    rest = order[STRONGEST : max(np.count_nonzero(activations >= SHOWN / 2), STRONGEST + len(WEAKER))]
-    if concepts > MANY_CONCEPTS or not len(rest):
-        return order[:STRONGEST]
-    return np.concatenate([order[:STRONGEST], rest[np.unique((np.array(WEAKER) * len(rest)).astype(int))]])
+    ranks = list(range(min(STRONGEST, len(order))))
+    for label in np.argsort(-users)[: min(np.count_nonzero(users > 0), MOST_USERS)]:
+        ranks += np.flatnonzero(labels[order] == label)[:1].tolist()
+    visible = min(max(np.count_nonzero(activations >= SHOWN / 2), STRONGEST + extra), len(order))
+    ranks += [int(STRONGEST + share * (visible - STRONGEST)) for share in WEAKER if visible > STRONGEST]
+    return order[sorted(list(dict.fromkeys(ranks))[: STRONGEST + extra])]
 
 
 def _revisit(

@@ -19,20 +19,20 @@ from antehoc.cli.options import (
     split_pair,
     with_options,
 )
-from antehoc.config import METHODS, Hardware, Settings
+from antehoc.config import DEFAULT_BACKBONE, METHODS, Hardware, Settings
 
 HEADLINE = ("images", "accuracy", "reference_accuracy", "concepts", "concepts_per_answer")
 
 
 def demo(
     out: Annotated[Path, typer.Option(metavar="RUN", help="Where the demo goes.")] = Path("runs/demo"),
+    backbone: Annotated[str, typer.Option(help="A timm model name.")] = DEFAULT_BACKBONE,
     overwrite: Overwrite = False,
 ) -> None:
     """See it work on drawn creatures: a planted stamp is found, banned and cured."""
     from antehoc.demo import run_demo
 
-    story = run_demo(out, overwrite=overwrite)
-    printing.print_demo(story)
+    printing.print_demo(run_demo(out, backbone, overwrite=overwrite))
 
 
 @with_options(Settings, Hardware)
@@ -125,7 +125,7 @@ def name(
         )
 
 
-@with_options(Settings, Hardware, without=("method", "seed"))
+@with_options(Settings, Hardware, without=("method", "seed", "rotation", "random_concepts"))
 def compare(
     data: Data,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the table and the page.")],
@@ -146,6 +146,7 @@ def compare(
             printing.print_json(row)
     else:
         printing.print_rows(table.to_cells())
+        print("", *table.remarks(), sep="\n")
         print(f"\nOpen {out / 'compare.html'} for every column and the plot.")
 
 

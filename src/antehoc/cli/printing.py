@@ -9,6 +9,7 @@ from antehoc.results import ClassChange, Finding, Prediction
 if TYPE_CHECKING:
     from antehoc.analysis.evaluation import Evaluation
     from antehoc.analysis.explanation import Explanation
+    from antehoc.demo import Story
 
 MOST_TERMS = 8
 MOST_FINDINGS = 3
@@ -107,3 +108,17 @@ def print_changes(changes: Sequence[ClassChange]) -> None:
         print_rows([("class", "dropped", "added", "accuracy before", "after"), *rows])
     else:
         print("No class has changed its concepts or its accuracy.")
+
+
+def print_demo(story: "Story") -> None:
+    before, after = story.folders
+    print(f"\n1. Nearly every {story.species} in the training images had a stamp. The model explains one:\n")
+    print_explanation(story.explanations[0])
+    print(f"2. The audit points at {', '.join(story.finding.concepts)}. {story.finding.reason}\n")
+    print(f"3. After banning {story.finding.concepts[0]}, the model looks at the creature alone:\n")
+    print_explanation(story.explanations[1])
+    accuracies = {"clean creatures": story.clean_accuracy, "stamped creatures": story.stamped_accuracy}
+    rows = [(name, *(f"{share:.0%}" for share in pair)) for name, pair in accuracies.items()]
+    print_rows([("accuracy on", "before", "after"), *rows], "   ")
+    print(f"\nOpen {before / 'report.html'} to see the stamp being found,")
+    print(f"and {after / 'report.html'} for the cured model. Each folder's why.png shows the explanation.")

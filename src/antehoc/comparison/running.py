@@ -62,7 +62,8 @@ def compare(
     ledger = Ledger(Path(out).expanduser())
     ledger.check_place()
 
-    dataset = assign_splits(check(read_dataset(data, attributes, settings)), 0)
+    # Passed on as if the user had made them, so that `parts` too keeps off the validation images.
+    dataset = replace(assign_splits(check(read_dataset(data, attributes, settings)), 0), made_splits=())
     size = settings.size or size_for(typical_side(dataset.pictures), settings)
     backbone = build_backbone(settings, size, deepcopy(own))
     settings = replace(settings, size=backbone.size)

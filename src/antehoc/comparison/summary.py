@@ -25,7 +25,6 @@ def summarise(bench: Bench, rows: Sequence[Row], seeds: int, title: str) -> Comp
         classes=len(dataset.classes),
         attributes=0 if dataset.attributes is None else len(dataset.attributes.ids),
         images={name: int((dataset.splits == name).sum()) for name in SPLITS},
-        made_splits=dataset.made_splits,
         devices=tuple(sorted(devices)),
         warnings=tuple(note.message for note in own_test_split(dataset).notes if note.kind == "warning"),
     )

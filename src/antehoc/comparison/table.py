@@ -33,7 +33,7 @@ class Setup:
     classes: int
     attributes: int
     images: dict[str, int]  # by split
-    made_splits: tuple[str, ...]
+
     devices: tuple[str, ...]  # several if it was resumed on other hardware
     warnings: tuple[str, ...]
 

@@ -33,6 +33,7 @@ class Card:
     concepts_made: int = 0  # ids are never used twice
     familiar_from: float = 0.0  # an image with less evidence than this is unfamiliar
     findings: tuple[Finding, ...] = ()
+    training_seconds: float = 0.0  # fitting the network, without reading the data or writing the report
     edits: tuple[Correction, ...] = ()
     checksums: dict[str, str] = field(default_factory=dict)
 

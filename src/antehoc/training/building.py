@@ -24,6 +24,8 @@ def check_combination(settings: Settings, *, annotated: bool) -> None:
         raise AntehocError(
             "Part concepts have no rotation task. Use --method sarkar, or leave --rotation out."
         )
+    if settings.random_concepts and settings.method != "parts":
+        raise AntehocError("Random concepts are a control for --method parts. Leave --random-concepts out.")
     if settings.concepts == 0 and not annotated:
         raise AntehocError(
             "With --concepts 0 there is nothing to explain by. Give --attributes or a larger number."

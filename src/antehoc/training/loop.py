@@ -45,6 +45,7 @@ class Session:
     checkpoint: Path | None = None
     on_epoch: Callable[[Epoch], None] = lambda _: None
     history: list[Epoch] = field(default_factory=list)
+    restored_seconds: float = 0.0  # what the epochs in the checkpoint had taken
 
     def record(self, epoch: Epoch) -> None:
         self.history.append(epoch)
@@ -59,6 +60,7 @@ def fit(objective: Objective, stage: Stage, train: Feed, val: Feed | None, sessi
     state = read_checkpoint(path, objective, stage.optimizer) if path and path.exists() else Checkpoint()
     for epoch in state.history:
         session.record(epoch)
+        session.restored_seconds += epoch.seconds
     for number in range(len(state.history), stage.epochs):
         started = time.perf_counter()
         losses = _train_epoch(step, stage, train, number)
@@ -86,18 +88,17 @@ def fit(objective: Objective, stage: Stage, train: Feed, val: Feed | None, sessi
 
 @torch.no_grad()
 def validate(objective: Objective, val: Feed, batch_size: int, workers: Workers) -> dict[str, float]:
-    """Accuracy, faithfulness and loss; each process takes its share of the images."""
+    """Accuracy, faithfulness, agreement of concepts and answer, and loss; each process takes its share of the images."""
     objective.eval()
-    sums = torch.zeros(3, dtype=torch.float32, device=workers.device)
+    sums = torch.zeros(4, dtype=torch.float32, device=workers.device)
     for batch in val.batches(torch.arange(len(val))[workers.rank :: workers.count], batch_size):
         with workers.autocast():
             result = objective.on_batch(batch)
-        right = [
-            (logits.argmax(1) == batch.labels).sum() for logits in (result.logits, result.concept_logits)
-        ]
-        sums += torch.stack([*right, result.total * len(batch.labels)])
+        answers, by_concepts = result.logits.argmax(1), result.concept_logits.argmax(1)
+        hits = [answers == batch.labels, by_concepts == batch.labels, answers == by_concepts]
+        sums += torch.stack([*(each.sum() for each in hits), result.total * len(batch.labels)])
     means = torch.stack(workers.gather(sums.cpu())).sum(0) / len(val)
-    return dict(zip(("accuracy", "faithfulness", "loss"), means.tolist(), strict=True))
+    return dict(zip(("accuracy", "faithfulness", "agreement", "loss"), means.tolist(), strict=True))
 
 
 def _train_epoch(step: Step, stage: Stage, train: Feed, number: int) -> dict[str, float]:
@@ -122,6 +123,6 @@ def _train_epoch(step: Step, stage: Stage, train: Feed, number: int) -> dict[str
 
 
 def _merit(epoch: Epoch) -> float:
-    """Accuracy of both heads, with a share of the loss so that a lucky early epoch does not win."""
+    """The three shares, less the loss so that a lucky early epoch does not win."""
     scores = epoch.validation
-    return (scores["accuracy"] + scores["faithfulness"]) / 2 - 0.1 * scores["loss"]
+    return (scores["accuracy"] + scores["faithfulness"] + scores["agreement"]) / 3 - scores["loss"]

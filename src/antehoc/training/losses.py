@@ -7,6 +7,7 @@ from torch.nn import functional
 from antehoc.nn.network import ConceptOutput
 
 LABEL_SMOOTHING = 0.05
+ANNOTATION_DOUBT = 0.1
 FIDELITY_TEMPERATURE = 2.0
 
 
@@ -28,13 +29,17 @@ def reconstruction_loss(decoded: Tensor, images: Tensor) -> Tensor:
     return functional.mse_loss(decoded.float(), images.float())
 
 
-def attribute_loss(activations: Tensor, attributes: Tensor) -> Tensor:
-    """Cross-entropy between the given concepts and those annotations that are known (L_E)."""
+def attribute_loss(activations: Tensor, attributes: Tensor, chance: Tensor) -> Tensor:
+    """Cross-entropy between the given concepts and those annotations that are known (L_E).
+
+    Annotators disagree, so each annotation is drawn a little toward its `chance` level.
+    """
     known = ~attributes.isnan()
     given = activations[:, : attributes.shape[1]] * (1 - 2e-6) + 1e-6
     truth = attributes.nan_to_num().to(
         given.dtype
     )  # before the loss: afterwards NaN would reach the gradient
+    truth = truth + ANNOTATION_DOUBT * (chance - truth)
     errors = -(truth * given.log() + (1 - truth) * (1 - given).log())
     return (errors * known).sum() / known.sum().clamp(min=1)
 

@@ -34,6 +34,8 @@ class Objective(nn.Module):
     `options` are those of `antehoc.train`, such as `rotation=True` or `fidelity_weight=2`.
     """
 
+    chance: Tensor
+
     def __init__(self, net: ConceptNet, **options: Any) -> None:
         super().__init__()
         self.net = net
@@ -52,6 +54,10 @@ class Objective(nn.Module):
             "stability": settings.stability_weight,
             "anchoring": 1.0 if settings.anchoring is None else settings.anchoring,
         }
+        if settings.random_concepts and isinstance(net.encoder, PartEncoder):
+            net.encoder.directions.requires_grad_(False)
+        chance = [1 / max(net.families.count(family), 2) for family in net.families]
+        self.register_buffer("chance", torch.tensor(chance or 0.5), persistent=False)
         self.to(net.reference.weight)
 
     def train(self, mode: bool = True) -> Self:
@@ -81,8 +87,9 @@ class Objective(nn.Module):
             inputs = inputs.detach().requires_grad_()
         # The penalty differentiates twice, which fused attention cannot.
         with sdpa_kernel(SDPBackend.MATH) if self._penalises else nullcontext():
-            output = self.net(inputs, maps=False)
-        return self._side_tasks(output, inputs, thumbnails(images), turns)
+            features = self.net.backbone(inputs)
+            output = self.net.from_features(features, inputs, maps=False)
+        return self._side_tasks(output, inputs, features.pooled, thumbnails(images), turns)
 
     def _on_features(self, batch: Batch) -> tuple[ConceptOutput, dict[str, Tensor]]:
         assert batch.pooled is not None
@@ -91,19 +98,29 @@ class Objective(nn.Module):
         scale = self.net.standardise.deviation
         inputs = (pooled / scale).requires_grad_(self._penalises)
         pooled = inputs * scale
-        output = self.net.from_features(Features(pooled, pooled[:, None, None]), maps=False)
+        output = self._from_pooled(pooled)
         originals = None if batch.thumbnails is None else self.net.backbone.normalise(batch.thumbnails)
-        return self._side_tasks(output, inputs, originals, batch.turns)
+        return self._side_tasks(output, inputs, pooled, originals, batch.turns)
+
+    def _from_pooled(self, pooled: Tensor) -> ConceptOutput:
+        return self.net.from_features(Features(pooled, pooled[:, None, None]), maps=False)
 
     @property
     def _penalises(self) -> bool:
         return self.net.method == "senn" and self.training and torch.is_grad_enabled()
 
     def _side_tasks(
-        self, output: ConceptOutput, inputs: Tensor, originals: Tensor | None, turns: Tensor | None
+        self,
+        output: ConceptOutput,
+        inputs: Tensor,
+        pooled: Tensor,
+        originals: Tensor | None,
+        turns: Tensor | None,
     ) -> tuple[ConceptOutput, dict[str, Tensor]]:
         """The terms that need no labels, and the output without the turned images at its end."""
         terms = {}
+        if not self.net.answers_by_concepts:
+            terms["fidelity"] = self._fidelity(output, pooled.detach())
         if self._penalises:
             terms["stability"] = losses.stability_loss(output, inputs)
         if self.rotation_head is not None and turns is not None:
@@ -115,20 +132,26 @@ class Objective(nn.Module):
             terms["reconstruction"] = losses.reconstruction_loss(self.decoder(output.activations), originals)
         return output, terms
 
+    def _fidelity(self, output: ConceptOutput, pooled: Tensor) -> Tensor:
+        """Both heads get the training images right, so they are also compared on random blends of them."""
+        on_images = losses.fidelity_loss(output.concept_logits, output.reference_logits)
+        if not self.training:
+            return on_images
+        blends = self._from_pooled(pooled.lerp(pooled.roll(1, 0), 3 * torch.rand_like(pooled) - 1))
+        return on_images + losses.fidelity_loss(blends.concept_logits, blends.reference_logits.detach())
+
     def _combine(self, output: ConceptOutput, terms: dict[str, Tensor], batch: Batch) -> Losses:
         net, logits, reference = self.net, output.logits, output.reference_logits
         if net.method == "cbm" and self.settings.cbm_training != "joint":
             logits = output.activations.detach() @ output.weights[0].T + output.bias
         terms["classification"] = losses.classification_loss(logits, batch.labels)
-        if not net.answers_by_concepts:
-            terms["fidelity"] = losses.fidelity_loss(output.concept_logits, reference)
-        elif reference.requires_grad:
+        if net.answers_by_concepts and reference.requires_grad:
             terms["reference"] = losses.classification_loss(reference, batch.labels)
         if isinstance(net.encoder, PartEncoder):
             if not len(net.encoder.banned):  # the reference head sees what is banned, and would teach it back
                 terms["fidelity"] = losses.fidelity_loss(output.concept_logits, reference.detach())
             terms["anchoring"] = losses.anchoring_loss(net.encoder.unit_directions(), net.encoder.anchors)
         if batch.attributes is not None:
-            terms["attributes"] = losses.attribute_loss(output.activations, batch.attributes)
+            terms["attributes"] = losses.attribute_loss(output.activations, batch.attributes, self.chance)
         total = torch.stack([self.weights[name] * term for name, term in terms.items()]).sum()
         return Losses(total, terms, output.logits, output.concept_logits)

@@ -13,14 +13,14 @@ from antehoc.data.sampling import balanced_rows
 from antehoc.nn.signatures import from_signature
 from antehoc.review import Correction
 from antehoc.training.batches import targets
-from antehoc.training.parts.dictionary import SAME, Dictionary, build_dictionary
+from antehoc.training.parts.dictionary import SAME, Dictionary, build_dictionary, random_dictionary
 from antehoc.training.parts.patches import Patches
 from antehoc.training.parts.selection import Rules, select
 from antehoc.training.parts.tuning import CORRECTED_SHARE, corrected, part_heads
 
 SCORED_IMAGES = 6_000  # or 12 a class if that is more
 FOCUS = 0.0035  # the cost of a concept whose heat scatters as widely as the median one's
-THRESHOLD = 0.15  # where absence ends, between the images of other classes (0) and of a concept's own (1)
+THRESHOLD = 0.05  # where absence ends, between the images of other classes (0) and of a concept's own (1)
 ALIKE = 0.8  # the cosine from which a candidate counts as a forbidden concept again
 
 
@@ -95,7 +95,11 @@ def _candidates(
     old = patches.encoder.anchors[:0] if inherited is None else inherited.anchors
     if settings.concepts == 0:
         return Dictionary(old, old.new_zeros(len(old)))
-    anchors, spreads = build_dictionary(patches, train, settings.seed)
+    anchors, spreads = (
+        random_dictionary(patches, settings.random_concepts, settings.seed)
+        if settings.random_concepts
+        else build_dictionary(patches, train, settings.seed)
+    )
     new = ~(anchors @ old.T > SAME).any(1)
     return Dictionary(torch.cat([old, anchors[new]]), torch.cat([spreads.new_zeros(len(old)), spreads[new]]))
 

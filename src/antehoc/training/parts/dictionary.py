@@ -73,6 +73,13 @@ def build_dictionary(patches: Patches, train: Dataset, seed: int) -> Dictionary:
     )
 
 
+def random_dictionary(patches: Patches, count: int, seed: int) -> Dictionary:
+    """Directions that owe nothing to the images, as a control. None is charged for scattering."""
+    directions = torch.from_numpy(np.random.default_rng(seed).standard_normal((count, patches.width)))
+    anchors = functional.normalize(directions.float(), dim=1).to(patches.workers.device)
+    return Dictionary(anchors, anchors.new_zeros(count))
+
+
 def same_groups(directions: Tensor) -> Tensor:
     """A group number for each unit direction. Groups form around the best connected ones, so none chains."""
     close = torch.cat([some @ directions.T > SAME for some in directions.split(1024)]).cpu().numpy()

@@ -23,7 +23,7 @@ from antehoc.training.probe import calibrate, fit_reference, sharpen_reference
 
 ANCHORINGS = (1.5, 0.25)  # firmest first
 CLEAR_GAIN = 0.03  # the share of the validation loss that a looser anchoring must save
-FULL_STRENGTH = 0.9  # the quantile, among its own classes' images, at which a concept reads 1
+FULL_STRENGTH = 0.99  # the quantile, among its own classes' images, at which a concept reads 1
 
 
 class Fitted(NamedTuple):
@@ -76,7 +76,13 @@ def fit_parts(
         learning = Feed(everything)
         fit_reference(net, everything, None, penalty)
         net.load_state_dict(untuned, strict=False)
-        tune(net, "all images", learning, replace(settings, anchoring=anchoring), session)
+        tune(
+            net,
+            "final, with the validation images",
+            learning,
+            replace(settings, anchoring=anchoring),
+            session,
+        )
     survivors = _merge_twins(net)
     _set_scale(net, learning)
     classifier.sharpen(factor)
@@ -116,7 +122,14 @@ def _choose_anchoring(
     results = []
     for anchoring in trials if val and len(encoder.anchors) else trials[:1]:
         net.load_state_dict(untuned, strict=False)
-        tune(net, f"anchoring {anchoring:g}", train, replace(settings, anchoring=anchoring), session, val)
+        tune(
+            net,
+            f"trial, anchoring {anchoring:g}",
+            train,
+            replace(settings, anchoring=anchoring),
+            session,
+            val,
+        )
         factor, loss = calibrate(held_outputs(net, val)[1], val.held.labels) if val else (1.0, 0.0)
         tuned = _snapshot(net)
         results.append((loss * (1 + CLEAR_GAIN * len(results)), anchoring, factor, tuned))

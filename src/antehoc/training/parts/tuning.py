@@ -5,6 +5,7 @@ from dataclasses import asdict
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from antehoc.config import Settings
 from antehoc.nn.classifiers import LinearClassifier
@@ -19,7 +20,10 @@ FEWEST_STEPS = 240
 FEWEST_EPOCHS = 3
 LEAK_ENDS = 0.6  # of the training
 PLENTY_OF_PATCHES = 48  # with at least this many, each step sees a random half
-CORRECTED_SHARE = 0.25
+CORRECTED_SHARE = 0.5
+CONCEPT_DROPOUT = 0.2
+STRAY = 0.35
+THRESHOLD_RATE = 2e-3
 
 
 class PartObjective(Objective):
@@ -29,18 +33,35 @@ class PartObjective(Objective):
         net, units = self.net, batch.units
         assert units is not None and batch.pooled is not None
         encoder, classifier = part_heads(net)
-        if self.training and units.shape[1] >= PLENTY_OF_PATCHES:
-            half = torch.rand(units.shape[:2], device=units.device).topk(units.shape[1] // 2).indices
-            units = units[torch.arange(len(units), device=units.device)[:, None], half]
+        if self.training:
+            units = _disturbed(units, stray=0 if net.families else STRAY)
         units = units if torch.is_autocast_enabled(units.device.type) else units.float()
         leak = max(1 - self.progress / LEAK_ENDS, 0) if self.training else 0
         activations = encoder.from_units(units, maps=False, leak=leak).activations
         with torch.autocast(units.device.type, enabled=False):
             weights, bias = classifier(), classifier.bias
-            seen = corrected(activations, batch.attributes, CORRECTED_SHARE) if self.training else activations
+            seen = self._as_taught(activations, batch.attributes) if self.training else activations
             logits = seen @ weights.T + bias
             reference = net.reference(net.standardise(batch.pooled)).detach()
         return ConceptOutput(logits, logits, reference, activations, weights[None], bias, None), {}
+
+    def _as_taught(self, activations: Tensor, attributes: Tensor | None) -> Tensor:
+        """Dropping concepts at random makes each a detector in its own right."""
+        given = len(self.net.families)
+        activations = corrected(activations, attributes, CORRECTED_SHARE)
+        return torch.cat(
+            [activations[:, :given], functional.dropout(activations[:, given:], CONCEPT_DROPOUT)], 1
+        )
+
+
+def _disturbed(units: Tensor, stray: float) -> Tensor:
+    """A random half of each image's patches, shifted by a patch of another image as a changed context would."""
+    each = torch.arange(len(units), device=units.device)[:, None]
+    kept = units.shape[1] // 2 if units.shape[1] >= PLENTY_OF_PATCHES else units.shape[1]
+    units = units[each, torch.rand(units.shape[:2], device=units.device).topk(kept).indices]
+    if not stray:
+        return units
+    return units.add_(units[:, :1].roll(1, 0) - units[:, :1].roll(2, 0), alpha=stray)
 
 
 def part_heads(net: ConceptNet) -> tuple[PartEncoder, LinearClassifier]:
@@ -49,12 +70,15 @@ def part_heads(net: ConceptNet) -> tuple[PartEncoder, LinearClassifier]:
 
 
 def corrected(activations: Tensor, attributes: Tensor | None, share: float) -> Tensor:
-    """The activations with the true attributes in a share of the images, so that corrections later help."""
+    """The activations with the true attributes in a share of the images, so that corrections later help.
+
+    The class teaches an attribute only where no annotation does; else it would learn to smuggle the class.
+    """
     if attributes is None:
         return activations
     given, found = activations[:, : attributes.shape[1]], activations[:, attributes.shape[1] :]
-    swapped = (torch.rand_like(given[:, :1]) < share) & ~attributes.isnan()
-    return torch.cat([torch.where(swapped, attributes, given), found], 1)
+    taught = torch.where(torch.rand_like(given[:, :1]) < share, attributes, given.detach())
+    return torch.cat([torch.where(attributes.isnan(), given, taught), found], 1)
 
 
 def tune(
@@ -65,7 +89,7 @@ def tune(
     pace = 1.0 if settings.learning_rate is None else settings.learning_rate / 4e-3
     groups = [
         {"params": [encoder.directions], "lr": 4e-3 * pace},
-        {"params": [encoder.thresholds], "lr": 5e-4 * pace},
+        {"params": [encoder.thresholds], "lr": THRESHOLD_RATE * pace},
         {"params": [classifier.weight, classifier.bias], "lr": 0.12 * pace},
     ]
     if encoder.attributes is not None:
