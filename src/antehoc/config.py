@@ -76,8 +76,8 @@ class Settings(DataOptions):
     classification_weight: float = option(1.0, "The class labels (L_C in the paper).", "Loss weights", 0)
     reconstruction_weight: float = option(1.0, "The decoder (alpha); 0 leaves it out.", "Loss weights", 0)
     fidelity_weight: float = option(1.0, "Agreement with the reference head (beta).", "Loss weights", 0)
-    attribute_weight: float = option(5.0, "The annotations (mu).", "Loss weights", 0)
-    rotation_weight: float = option(0.1, "The rotation task (gamma).", "Loss weights", 0)
+    attribute_weight: float = option(10.0, "The annotations (mu).", "Loss weights", 0)
+    rotation_weight: float = option(0.5, "The rotation task (gamma).", "Loss weights", 0)
     stability_weight: float = option(0.01, "senn: the gradient penalty.", "Loss weights", 0)
 
     def for_frozen_stage(self) -> "Settings":

@@ -60,7 +60,7 @@ class Engine:
     def read_pixels(self, pixels: Sequence[NDArray[np.uint8]], *, maps: bool) -> Readings:
         """The outputs for (size, size, 3) images."""
         images = upload(pixels, self.workers.device)
-        return self._read(self._run_backbone(images), images, maps)
+        return self._read(self.run_backbone(images), images, maps)
 
     def read(self, pictures: Sequence[Picture], *, maps: bool = False) -> Iterator[Readings]:
         """The outputs for checked pictures, a batch at a time."""
@@ -137,7 +137,7 @@ class Engine:
             # A user's module can change its code and keep its weights: its output gives that away.
             noise = np.random.default_rng(0).integers(256, size=(self.size, self.size, 3), dtype=np.uint8)
             digest.update(
-                self._run_backbone(upload([noise], self.workers.device))
+                self.run_backbone(upload([noise], self.workers.device))
                 .patches.float()
                 .cpu()
                 .numpy()
@@ -147,11 +147,12 @@ class Engine:
 
     def _compute(self, pictures: Sequence[Picture], turns: int) -> Iterator[NDArray[np.float16]]:
         for pixels in pixel_batches(pictures, self.size, self.batch_size):
-            pooled, patches = self._run_backbone(upload(pixels, self.workers.device).rot90(turns, (2, 3)))
+            pooled, patches = self.run_backbone(upload(pixels, self.workers.device).rot90(turns, (2, 3)))
             tokens = torch.cat([pooled[:, None], patches.flatten(1, 2)], 1).half()
             yield from tokens.clamp(-LARGEST_HALF, LARGEST_HALF).flatten(1).cpu().numpy()
 
-    def _run_backbone(self, images: Tensor) -> Features:
+    def run_backbone(self, images: Tensor) -> Features:
+        """Features of images on the device, past the cache."""
         backbone = self._backbone
 
         def run(some: Tensor) -> Features:

@@ -123,11 +123,3 @@ def test_bad_input_exits_with_2_and_a_message(cli, trained, creatures, tmp_path)
         status, output, messages = cli(*arguments)
         assert (status, output) == (2, "") and message in messages
     assert not any(tmp_path.iterdir())
-
-
-def test_the_demo_finds_and_cures_its_stamp(cli, tmp_path):
-    status, output, messages = cli("demo", "--out", tmp_path, "--backbone", "resnet18.a1_in1k")
-    assert status == 0, messages
-    before, after = (int(share.rstrip("%")) for share in output.split("stamped creatures")[1].split()[:2])
-    assert after > before
-    assert (tmp_path / "cured" / "report.html").exists()

@@ -15,7 +15,7 @@ from antehoc.results import Concept
 from antehoc.review import Correction, Review, merged
 from antehoc.storage.card import Card
 
-SAME_THING = 0.8  # the cosine between two signatures
+SAME_THING = 0.7  # the cosine between two signatures
 
 
 def requested(

@@ -12,9 +12,11 @@ class Decoder(nn.Sequential):
     def __init__(self, concepts: int) -> None:
         super().__init__(
             nn.Linear(concepts, 64 * 4 * 4),
+            nn.LayerNorm(64 * 4 * 4),
             nn.ReLU(),
             nn.Unflatten(1, (64, 4, 4)),
             nn.ConvTranspose2d(64, 32, 4, stride=2, padding=1),
+            nn.GroupNorm(1, 32),
             nn.ReLU(),
             nn.ConvTranspose2d(32, 16, 4, stride=2, padding=1),
             nn.ReLU(),

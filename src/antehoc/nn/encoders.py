@@ -46,7 +46,7 @@ class AttributeEncoder(nn.Module):
 
     def __init__(self, width: int, families: Sequence[int]) -> None:
         super().__init__()
-        self.hidden = nn.Sequential(nn.Dropout(0.1), nn.Linear(width, ATTRIBUTE_WIDTH), nn.GELU())
+        self.hidden = nn.Sequential(nn.Linear(width, ATTRIBUTE_WIDTH), nn.GELU())
         self.attention = nn.Linear(ATTRIBUTE_WIDTH, len(families))
         self.votes = nn.Linear(ATTRIBUTE_WIDTH, len(families))
         self.squash = Squash(families)
@@ -63,13 +63,15 @@ class PartEncoder(nn.Module):
     """Concepts that are directions among patches, after any given attributes.
 
     A patch scores `(cosine - threshold) / span`, and a concept's activation is its best patch's score, cut
-    to the range 0 to 1. Patches that match a banned direction are hidden from every concept.
+    to the range 0 to 1. Patches that match a banned direction are hidden from every concept, and
+    `echoes`, the orthonormal directions in which a banned thing moves the other patches, are taken out of those.
     """
 
     anchors: Tensor
     spans: Tensor
     banned: Tensor
     ban_thresholds: Tensor
+    echoes: Tensor
 
     def __init__(self, width: int, parts: int, families: Sequence[int]) -> None:
         super().__init__()
@@ -80,6 +82,7 @@ class PartEncoder(nn.Module):
         )
         self.register_buffer("banned", torch.zeros(0, width))
         self.register_buffer("ban_thresholds", torch.zeros(0))
+        self.register_buffer("echoes", torch.zeros(0, width))
         self.register_load_state_dict_pre_hook(_make_room_for_bans)
 
     def set_parts(self, anchors: Tensor, thresholds: Tensor, spans: Tensor) -> None:
@@ -97,7 +100,10 @@ class PartEncoder(nn.Module):
         """Unit vectors, (images, patches, width). Hidden patches are zero, which matches no concept."""
         units = self.to_units(patches)
         if len(self.banned):
-            units = units * ~self.hidden(units)[..., None]
+            shown = ~self.hidden(units)[..., None]
+            if len(self.echoes):
+                units = functional.normalize(units - units @ self.echoes.T @ self.echoes, dim=-1)
+            units = units * shown
         return units.flatten(1, 2)
 
     def to_units(self, patches: Tensor) -> Tensor:
@@ -131,6 +137,6 @@ class PartEncoder(nn.Module):
 
 
 def _make_room_for_bans(encoder: PartEncoder, state: dict[str, Tensor], prefix: str, *_: Any) -> None:
-    bans = len(state[f"{prefix}banned"])
-    encoder.banned = encoder.banned.new_zeros(bans, encoder.banned.shape[1])
-    encoder.ban_thresholds = encoder.ban_thresholds.new_zeros(bans)
+    for name in ("banned", "ban_thresholds", "echoes"):
+        if prefix + name in state:
+            setattr(encoder, name, getattr(encoder, name).new_zeros(state[prefix + name].shape))

@@ -1,4 +1,4 @@
-"""A run in memory, and as files. `docs/formats.md` describes them."""
+"""A run in memory, and as files. `docs/reference.md` describes them."""
 
 import json
 from dataclasses import asdict, dataclass, field, replace

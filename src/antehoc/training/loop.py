@@ -20,6 +20,7 @@ from antehoc.training.objective import Objective
 from antehoc.training.step import Step
 from antehoc.workers import Workers
 
+SECONDS_BETWEEN_CHECKPOINTS = 10  # on a GPU, saving can take as long as an epoch
 WARM_UP = 0.15  # of all steps
 
 
@@ -32,7 +33,7 @@ class Stage:
     epochs: int
     batch_size: int
     seed: int
-    end_to_end: bool = False  # the backbone learns: batches are shared out, and each epoch is saved
+    end_to_end: bool = False  # the backbone learns: batches are shared out, and epochs are saved
     augment: bool = False
     keep_best: bool = True
 
@@ -61,6 +62,7 @@ def fit(objective: Objective, stage: Stage, train: Feed, val: Feed | None, sessi
     for epoch in state.history:
         session.record(epoch)
         session.restored_seconds += epoch.seconds
+    saved = -math.inf
     for number in range(len(state.history), stage.epochs):
         started = time.perf_counter()
         losses = _train_epoch(step, stage, train, number)
@@ -74,8 +76,9 @@ def fit(objective: Objective, stage: Stage, train: Feed, val: Feed | None, sessi
         if scores and stage.keep_best and all(_merit(epoch) >= _merit(earlier) for earlier in state.history):
             state.best = {name: value.clone() for name, value in objective.net.state_dict().items()}
         state.history.append(epoch)
-        if path and workers.rank == 0:
+        if path and workers.rank == 0 and time.perf_counter() - saved > SECONDS_BETWEEN_CHECKPOINTS:
             write_checkpoint(path, objective, stage.optimizer, state)
+            saved = time.perf_counter()
         session.record(epoch)
         if stage.end_to_end:
             shown = "".join(f", validation {name} {value:.3f}" for name, value in scores.items())

@@ -25,7 +25,8 @@ class Step:
     ) -> None:
         self.objective, self.optimizer, self.workers = objective, optimizer, workers
         self.peaks = [group["lr"] for group in optimizer.param_groups]
-        self.forward: Any = _Forward(objective, workers, augmented)
+        self.augmented = augmented
+        self.forward: Any = _Forward(objective, workers)
         if end_to_end:
             objective.net.backbone.channels_last()
             torch.backends.cudnn.benchmark = True
@@ -41,6 +42,8 @@ class Step:
         self.objective.progress = progress
         for group, peak in zip(self.optimizer.param_groups, self.peaks, strict=True):
             group["lr"] = peak * pace
+        if self.augmented and batch.images is not None:
+            batch = batch._replace(images=augment(batch.images))
         self.optimizer.zero_grad()
         total, terms = self.forward(batch)
         total.backward()
@@ -50,13 +53,11 @@ class Step:
 
 
 class _Forward(nn.Module):
-    def __init__(self, objective: Objective, workers: Workers, augmented: bool) -> None:
+    def __init__(self, objective: Objective, workers: Workers) -> None:
         super().__init__()
-        self.objective, self.workers, self.augmented = objective, workers, augmented
+        self.objective, self.workers = objective, workers
 
     def forward(self, batch: Batch) -> tuple[Tensor, dict[str, Tensor]]:
-        if self.augmented and batch.images is not None:
-            batch = batch._replace(images=augment(batch.images))
         with self.workers.autocast():
             losses = self.objective.on_batch(batch)
         return losses.total, losses.terms

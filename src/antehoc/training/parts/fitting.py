@@ -23,6 +23,7 @@ from antehoc.training.probe import calibrate, fit_reference, sharpen_reference
 
 ANCHORINGS = (1.5, 0.25)  # firmest first
 CLEAR_GAIN = 0.03  # the share of the validation loss that a looser anchoring must save
+RARITY = 0.3
 FULL_STRENGTH = 0.99  # the quantile, among its own classes' images, at which a concept reads 1
 
 
@@ -83,6 +84,8 @@ def fit_parts(
             replace(settings, anchoring=anchoring),
             session,
         )
+    if inherited is None:
+        _favour_rare_values(net, learning)
     survivors = _merge_twins(net)
     _set_scale(net, learning)
     classifier.sharpen(factor)
@@ -136,6 +139,16 @@ def _choose_anchoring(
     _, anchoring, factor, tuned = min(results, key=lambda result: result[0])
     net.load_state_dict(tuned, strict=False)
     return anchoring, factor
+
+
+@torch.no_grad()
+def _favour_rare_values(net: ConceptNet, feed: Feed) -> None:
+    """Take a little of each attribute's frequency out of its score, or rare values would seldom be reported."""
+    encoder, _ = part_heads(net)
+    if encoder.attributes is not None and feed.held.attributes is not None:
+        share = feed.held.attributes.nanmean(0).nan_to_num(0.5).clamp(0.01, 0.99)
+        alone = encoder.attributes.squash.siblings.sum(0) == 1
+        encoder.attributes.votes.bias -= RARITY * torch.where(alone, share.logit(), share.log())
 
 
 @torch.no_grad()

@@ -22,7 +22,7 @@ LEAK_ENDS = 0.6  # of the training
 PLENTY_OF_PATCHES = 48  # with at least this many, each step sees a random half
 CORRECTED_SHARE = 0.5
 CONCEPT_DROPOUT = 0.2
-STRAY = 0.35
+STRAY = 0.35  # the size of the shift by other images' patches
 THRESHOLD_RATE = 2e-3
 
 
@@ -34,7 +34,7 @@ class PartObjective(Objective):
         assert units is not None and batch.pooled is not None
         encoder, classifier = part_heads(net)
         if self.training:
-            units = _disturbed(units, stray=0 if net.families else STRAY)
+            units = _disturbed(units)
         units = units if torch.is_autocast_enabled(units.device.type) else units.float()
         leak = max(1 - self.progress / LEAK_ENDS, 0) if self.training else 0
         activations = encoder.from_units(units, maps=False, leak=leak).activations
@@ -54,14 +54,12 @@ class PartObjective(Objective):
         )
 
 
-def _disturbed(units: Tensor, stray: float) -> Tensor:
-    """A random half of each image's patches, shifted by a patch of another image as a changed context would."""
+def _disturbed(units: Tensor) -> Tensor:
+    """A random half of each image's patches, shifted by other images' patches as a changed context would."""
     each = torch.arange(len(units), device=units.device)[:, None]
     kept = units.shape[1] // 2 if units.shape[1] >= PLENTY_OF_PATCHES else units.shape[1]
     units = units[each, torch.rand(units.shape[:2], device=units.device).topk(kept).indices]
-    if not stray:
-        return units
-    return units.add_(units[:, :1].roll(1, 0) - units[:, :1].roll(2, 0), alpha=stray)
+    return units.add_(units[:, :1].roll(1, 0) - units[:, :1].roll(2, 0), alpha=STRAY)
 
 
 def part_heads(net: ConceptNet) -> tuple[PartEncoder, LinearClassifier]:
@@ -93,8 +91,8 @@ def tune(
         {"params": [classifier.weight, classifier.bias], "lr": 0.12 * pace},
     ]
     if encoder.attributes is not None:
-        groups.append({"params": encoder.attributes.parameters(), "lr": 4e-3 * pace, "weight_decay": 0.05})
-    batch_size = settings.batch_size or BATCH_SIZE
+        groups.append({"params": encoder.attributes.parameters(), "lr": 4e-3 * pace, "weight_decay": 0.3})
+    batch_size = settings.batch_size or (BATCH_SIZE // 2 if net.families else BATCH_SIZE)
     steps = max(round(len(train) / batch_size), 1)
     epochs = settings.epochs or max(math.ceil(FEWEST_STEPS / steps), FEWEST_EPOCHS)
     stage = Stage(
