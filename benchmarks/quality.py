@@ -30,7 +30,7 @@ def probe_accuracy(model: antehoc.Classifier) -> float:
 
 
 def part_purity(model: antehoc.Classifier, data: Path) -> float:
-    """Of a concept's 10 strongest test images whose answer uses it, the share that peak near one body part."""
+    """Of a concept's strongest test images whose answer uses it, the share that peak near one body part."""
     root = next(data.rglob("images.txt")).parent
     names = dict(line.split(maxsplit=1) for line in (root / "parts/parts.txt").read_text().splitlines())
     files = dict(line.split() for line in (root / "images.txt").read_text().splitlines())

@@ -33,7 +33,9 @@ class Planted(nn.Module):
 
     def forward(self, images: Tensor) -> Tensor:
         high, low, noise = images[:, :, ::2, ::2].long().unbind(1)
-        return (self.table[256 * high + low] + 0.7 * self.noise[noise]).permute(0, 3, 1, 2)
+        return (self.table[(256 * high + low) % len(self.table)] + 0.7 * self.noise[noise]).permute(
+            0, 3, 1, 2
+        )
 
 
 def synthetic(classes: int, per_class: int, scratch: Path) -> None:

@@ -1,4 +1,4 @@
-"""Training steps of ResNet-18 at 32 px: antehoc against a plain fp32 loop, and the methods against each other.
+"""Training steps of ResNet-18 at 32 px: against a plain fp32 loop, and method against method.
 
 python benchmarks/step.py [--batch-size 128] [--steps 4] [--compile]
 """

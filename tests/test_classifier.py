@@ -45,7 +45,7 @@ def test_paths_bytes_images_and_arrays_agree(trained, files):
 
 
 def test_answers_and_metrics_ignore_the_batch_and_leave_the_weights_alone(trained, files):
-    model = antehoc.load(trained().folder, precision="fp32")
+    model = antehoc.load(trained().folder, precision="fp32", accelerator="cpu")
     weights = {name: value.clone() for name, value in model.net.state_dict().items()}
     together = [answer.probability for answer in model.predict(files)]
     assert [model.predict(file).probability for file in files] == pytest.approx(together, abs=1e-4)
@@ -65,10 +65,10 @@ def test_a_bad_file_is_an_error_row_among_answers(trained, files, tmp_path):
 
 
 def test_peaks_are_in_pixels_of_the_original_image(trained, files):
-    image = Image.open(files[0])
-    small, tall = trained().explain([image, image.resize((192, 576), Image.Resampling.LANCZOS)])
-    peaks = {term.id: term.peak for term in tall.concepts}
-    assert peaks[small.concepts[0].id] == pytest.approx(np.multiply(small.concepts[0].peak, (2, 6)), rel=0.1)
+    tall = Image.open(files[0]).resize((100, 600))
+    original, as_seen = trained().explain([tall, tall.resize((64, 64), Image.Resampling.BICUBIC)])
+    for term, seen in zip(original.concepts, as_seen.concepts, strict=True):
+        assert term.peak == pytest.approx(np.multiply(seen.peak, (100 / 64, 600 / 64)), abs=1)
 
 
 def test_an_intervention_moves_the_logits_by_exactly_the_weights(trained, files):

@@ -192,7 +192,7 @@ class Classifier:
         return Path(path)
 
     def save(self, out: PathLike, *, overwrite: bool = False) -> "Classifier":
-        """Write the run folder, with its report and model card."""
+        """Write the run folder, with its report."""
         folder = RunFolder(out)
         folder.check_writable(replace=overwrite)
         with folder.locked():

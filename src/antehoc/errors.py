@@ -37,6 +37,5 @@ def import_extra(module: str, extra: str) -> ModuleType:
         return importlib.import_module(module)
     except ImportError as error:
         raise AntehocError(
-            f"This needs {module}, which comes with the {extra!r} extra. "
-            f'In a clone of antehoc, run: pip install ".[{extra}]"'
+            f'This needs {module}, which comes with the {extra!r} extra. Run: pip install "antehoc[{extra}]"'
         ) from error

@@ -1,6 +1,6 @@
 """Running a network fast: features through the cache, and its outputs as arrays."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
 from functools import cached_property
 from itertools import islice
@@ -100,11 +100,30 @@ class Engine:
         next(fresh, None)  # ends the progress bar and the decoding threads
 
     def pooled(self, pictures: Sequence[Picture], turns: int = 0) -> Tensor:
-        """The pooled features of all the pictures, (images, width), worked out by all processes."""
-        parts = self.workers.share(
-            pictures, lambda mine: [each.pooled.cpu().float() for each in self.features(mine, turns)]
-        )
-        return torch.cat([torch.zeros(0, self.net.backbone.width), *parts]).to(self.workers.device)
+        """The pooled features of all the pictures, (images, width)."""
+        if not pictures:
+            return torch.zeros(0, self.net.backbone.width, device=self.workers.device)
+        return self.condense(pictures, lambda features, _: features.pooled.float(), turns)
+
+    @torch.no_grad()
+    def condense(
+        self, pictures: Sequence[Picture], keep: Callable[[Features, slice], Tensor], turns: int = 0
+    ) -> Tensor:
+        """What `keep` makes of each batch of features and its rows, worked out by all processes."""
+
+        def work(rows: Sequence[int]) -> list[Tensor]:
+            kept, done = [], 0
+            for features in self.features([pictures[row] for row in rows], turns):
+                part = keep(features, slice(rows[done], rows[done] + len(features.pooled)))
+                # Filled in place: thousands of small parts would pin the freed memory between them.
+                if not done:
+                    kept.append(torch.empty(len(rows), *part.shape[1:], dtype=part.dtype))
+                kept[0][done : done + len(part)] = part
+                done += len(part)
+            return kept
+
+        parts = self.workers.share(range(len(pictures)), work)
+        return (parts[0] if len(parts) == 1 else torch.cat(parts)).to(self.workers.device)
 
     @cached_property
     def _cache(self) -> Cache:

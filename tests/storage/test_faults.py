@@ -13,9 +13,7 @@ import antehoc
 from antehoc import AntehocError
 from antehoc.storage.folder import RunFolder
 
-OLD, NEW = (
-    {name: text for name in ("run.json", "model.safetensors", "data.json")} for text in (b"old", b"new")
-)
+OLD, NEW = (dict.fromkeys(("run.json", "model.safetensors", "data.json"), text) for text in (b"old", b"new"))
 
 
 class Killed(BaseException):

@@ -32,11 +32,16 @@ def test_parts_learn_the_creatures_and_peak_on_them(trained):
     model, rng = trained(size=128), random.Random(5)
     assert model.test_figures.accuracy >= 0.85
     creatures = [draw_creature(species, rng, 128) for species in SPECIES for _ in range(4)]
-    distances = [
-        min(np.hypot(*np.subtract(why.concepts[0].peak, place)) for place in creature.parts.values())
-        for creature, why in zip(creatures, model.explain([each.image for each in creatures]), strict=True)
+
+    def miss(point, creature):
+        return min(np.hypot(*np.subtract(point, place)) for place in creature.parts.values())
+
+    whys = model.explain([each.image for each in creatures])
+    of_peaks = [miss(why.concepts[0].peak, creature) for creature, why in zip(creatures, whys, strict=True)]
+    by_chance = [
+        miss(point, each) for each in creatures for point in np.random.default_rng(0).random((50, 2)) * 128
     ]
-    assert np.median(distances) < 24
+    assert np.median(of_peaks) < min(32, 0.75 * np.median(by_chance))  # a patch of this backbone is 32 px
 
 
 def test_deleting_the_evidence_changes_the_answer_sooner_than_chance(trained):

@@ -70,7 +70,7 @@ def _shortcuts(concepts: Sequence[Concept], classes: Sequence[str], shares: Floa
 def _thin_classes(concepts: Sequence[Concept], classes: Sequence[str], shares: Floats) -> Iterator[Finding]:
     for name, own in zip(classes, shares, strict=True):
         if own.max(initial=0) >= LONE_CONCEPT:
-            reason = f"One concept gives {own.max():.0%} of the evidence for {name}. If it is hidden or wrong, so is the answer."
+            reason = f"One concept gives {own.max():.0%} of the evidence for {name}. Check that it is sound."
             yield Finding(
                 "single_concept",
                 (concepts[own.argmax()].id,),
@@ -88,8 +88,8 @@ def _thin_classes(concepts: Sequence[Concept], classes: Sequence[str], shares: F
         if restating:
             share = float(own[restating].sum())
             reason = (
-                f"{share:.0%} of the evidence for {name} comes from concepts that appear in nearly all its images "
-                "and hardly any others. Check that they show a real feature, and not just the class."
+                f"{share:.0%} of the evidence for {name} comes from concepts that appear in nearly all "
+                "its images and hardly any others. Check that they show a real feature, not just the class."
             )
             ids = tuple(concepts[index].id for index in restating)
             yield Finding("restates_class", ids, (name,), round(share / 2, 3), reason)

@@ -76,7 +76,7 @@ def carried_over(
 def named(
     concepts: Sequence[Concept], corrections: Sequence[Correction], net: ConceptNet
 ) -> tuple[Concept, ...]:
-    """The concepts with the names of the corrections: by id, or else to the one with the nearest signature."""
+    """The concepts with the names of the corrections: by id, or else by the nearest signature."""
     result = {concept.id: concept for concept in concepts}
     for each in corrections:
         if each.name is None or (each.ban and each.id not in result):

@@ -87,7 +87,7 @@ def explanation_error(activations: Floats, attributes: Floats, *, matched: bool)
 
 
 def attribute_f1(activations: Floats, attributes: Floats, families: Sequence[int]) -> float | None:
-    """The mean over the attribute columns of the macro-F1 over a column's values; continuous ones have none."""
+    """The macro-F1 over each attribute column's values, averaged; continuous columns have none."""
     scores = []
     for family in np.unique(families):
         columns = np.flatnonzero(np.equal(families, family))
@@ -122,7 +122,7 @@ def _answers(readings: Readings, activations: Floats) -> NDArray[np.int64]:
 
 
 def _deletions(readings: Readings, priority: Floats) -> NDArray[np.int64]:
-    """The concepts' answer after removing 0, 1, 2, ... concepts by falling priority; -inf is never removed."""
+    """The concepts' answer after removing 0, 1, 2, ... concepts by falling priority; -inf stays."""
     order = np.argsort(-priority, 1, kind="stable")[:, :DELETION_STEPS]
     rows = np.arange(len(order))[:, None]
     removed = readings.activations[rows, order] * np.isfinite(priority[rows, order])

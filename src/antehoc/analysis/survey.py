@@ -41,22 +41,22 @@ def survey(engine: Engine, train: Dataset, concepts: Sequence[Concept]) -> Surve
     """Fill in the concepts' statistics, examples and signatures."""
     train = train.take(balanced_rows(train.labels, max(SURVEYED_IMAGES, 8 * len(train.classes)), 0))
     evidence, answers = np.zeros((len(train.classes), len(concepts))), np.zeros(len(train.classes))
-    found, at_edge, familiar = [], [], []
+    activations, familiar = np.zeros((len(train), len(concepts)), np.float32), np.zeros(len(train))
+    at_edge, done = np.zeros(len(concepts)), 0
     for readings in engine.read(train.pictures, maps=True):
-        found.append(readings.activations)
-        visible = readings.activations >= SHOWN
-        edge = np.zeros_like(visible)
-        edge[visible] = (np.abs(peak_positions(readings.maps[visible]) - 0.5) > 0.5 - EDGE).any(-1)
-        at_edge.append(edge)
-        familiar.append(familiarity(readings))
+        batch = slice(done, done := done + len(readings.logits))
+        activations[batch], familiar[batch] = readings.activations, familiarity(readings)
+        visible = (readings.activations >= SHOWN).nonzero()
+        np.add.at(
+            at_edge, visible[1], (np.abs(peak_positions(readings.maps[visible]) - 0.5) > 0.5 - EDGE).any(-1)
+        )
         np.add.at(evidence, readings.logits.argmax(1), answer_weights(readings) * readings.activations)
         np.add.at(answers, readings.logits.argmax(1), 1)
-    activations = np.concatenate(found)
     shown = activations >= SHOWN
     sizes = np.bincount(train.labels, minlength=len(train.classes))[:, None]
     together = np.stack([shown[train.labels == label].sum(0) for label in range(len(sizes))])
     shares, matches = together / sizes.clip(min=1), 2 * together / (sizes + shown.sum(0)).clip(min=1)
-    border_shares = np.concatenate(at_edge).sum(0) / shown.sum(0).clip(min=1)
+    border_shares = at_edge / shown.sum(0).clip(min=1)
 
     evidence /= answers.clip(min=1)[:, None]
     extra = len(WEAKER) if len(concepts) <= MANY_CONCEPTS else 0
@@ -84,14 +84,14 @@ def survey(engine: Engine, train: Dataset, concepts: Sequence[Concept]) -> Surve
         )
         for index, concept in enumerate(concepts)
     )
-    familiar_from = max(UNFAMILIAR * float(np.median(np.concatenate(familiar))), 1e-6)
+    familiar_from = max(UNFAMILIAR * float(np.median(familiar)), 1e-6)
     return Survey(described, evidence, familiar_from)
 
 
 def _example_rows(
     activations: Floats, labels: NDArray[np.int64], users: Floats, extra: int
 ) -> NDArray[np.int64]:
-    """The strongest images, then `extra` more: one for each class that relies on the concept, and weaker ones."""
+    """The strongest images, then `extra` more: one of each class that uses the concept, and weaker ones."""
     order = np.argsort(-activations, kind="stable")[: max(np.count_nonzero(activations), 1)]
     ranks = list(range(min(STRONGEST, len(order))))
     for label in np.argsort(-users)[: min(np.count_nonzero(users > 0), MOST_USERS)]:

@@ -110,7 +110,7 @@ def edit(
 def name(
     run: Run,
     words: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Names to choose from, one a line.")
+        Path | None, typer.Option(metavar="FILE", help="One name a line, such as: a bird's head.")
     ] = None,
     as_json: Json = False,
 ) -> None:
@@ -162,6 +162,5 @@ def cache(
     if as_json:
         printing.print_json(asdict(usage))
     else:
-        print(
-            f"{usage.folder}: {usage.entries:,} images, {usage.bytes / 1e9:.2f} of {usage.limit_bytes / 1e9:g} GB"
-        )
+        size = f"{usage.bytes / 1e9:.2f} of {usage.limit_bytes / 1e9:g} GB"
+        print(f"{usage.folder}: {usage.entries:,} images, {size}")

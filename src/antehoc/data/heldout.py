@@ -35,7 +35,8 @@ def new_test_split(data: Any, attributes: Any, options: DataOptions, trained_on:
     names = {dataset.classes[label] for label in dataset.labels.tolist()}
     if strangers := sorted(names - set(trained_on.classes)):
         raise AntehocError(
-            f"The model does not know the class {strangers[0]!r}; it has {', '.join(trained_on.classes[:10])}. "
+            f"The model does not know the class {strangers[0]!r}; "
+            f"it has {', '.join(trained_on.classes[:10])}. "
             "Remove or rename the classes that it was not trained on."
         )
     places = np.array([trained_on.classes.index(name) if name in names else -1 for name in dataset.classes])

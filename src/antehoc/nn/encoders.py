@@ -63,8 +63,8 @@ class PartEncoder(nn.Module):
     """Concepts that are directions among patches, after any given attributes.
 
     A patch scores `(cosine - threshold) / span`, and a concept's activation is its best patch's score, cut
-    to the range 0 to 1. Patches that match a banned direction are hidden from every concept, and
-    `echoes`, the orthonormal directions in which a banned thing moves the other patches, are taken out of those.
+    to the range 0 to 1. Patches that match a banned direction are hidden from every concept. The
+    other patches lose their `echoes`: the orthonormal directions in which banned things move them.
     """
 
     anchors: Tensor
@@ -110,7 +110,7 @@ class PartEncoder(nn.Module):
         return functional.normalize(self.standardise(patches), dim=-1)
 
     def hidden(self, units: Tensor) -> Tensor:
-        """Banned patches and those beside them, which hold the banned thing's rim; (images, rows, columns)."""
+        """Banned patches and those beside them, which hold the thing's rim; (images, rows, columns)."""
         matches = (units @ self.banned.T > self.ban_thresholds).any(-1)
         return functional.max_pool2d(matches[:, None].float(), 3, stride=1, padding=1)[:, 0] > 0
 

@@ -32,7 +32,7 @@ class ConceptNet(nn.Module):
     """A classifier with concepts, as a plain module.
 
     `backbone` is a timm name or any module that takes `size` pixel images. `attributes` makes the first
-    concepts given ones: their number, or for each a family number that a categorical attribute's values share.
+    concepts given ones: their number, or for each a number that the values of one category share.
     """
 
     def __init__(

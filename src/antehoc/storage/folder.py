@@ -1,7 +1,7 @@
 """A folder whose files change together or not at all.
 
-New files are written to `.unfinished/ready`, which one rename turns into `.incoming`. From that moment they are
-the run: readers look there first, while the files move into place one by one.
+New files are written to `.unfinished/ready`, which one rename turns into `.incoming`. From then on they
+are the run: readers look there first, while the files move into place one by one.
 """
 
 import os

@@ -128,7 +128,7 @@ def _restore(card: Card, weights: bytes, body: nn.Module | None) -> ConceptNet:
 
 
 def _empty_body(name: str, size: int, *, trainable: bool) -> nn.Module:
-    """Without drawing random weights that are about to be replaced, unless it has buffers that are not stored."""
+    """Without the random weights that are about to be replaced, unless it has unstored buffers."""
     with torch.device("meta"):
         body = create_body(name, size, pretrained=False, trainable=trainable)
     if dict(body.named_buffers()).keys() <= body.state_dict().keys():

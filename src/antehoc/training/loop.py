@@ -91,7 +91,7 @@ def fit(objective: Objective, stage: Stage, train: Feed, val: Feed | None, sessi
 
 @torch.no_grad()
 def validate(objective: Objective, val: Feed, batch_size: int, workers: Workers) -> dict[str, float]:
-    """Accuracy, faithfulness, agreement of concepts and answer, and loss; each process takes its share of the images."""
+    """Both heads' accuracy, their agreement and the loss; each process takes a share of the images."""
     objective.eval()
     sums = torch.zeros(4, dtype=torch.float32, device=workers.device)
     for batch in val.batches(torch.arange(len(val))[workers.rank :: workers.count], batch_size):
@@ -116,11 +116,12 @@ def _train_epoch(step: Step, stage: Stage, train: Feed, number: int) -> dict[str
     batches: Any = train.batches(order, each)
     if stage.end_to_end:
         batches = track(batches, f"Epoch {number + 1} of {stage.epochs}", steps)
-    terms: list[dict[str, Tensor]] = []
+    sums: dict[str, Tensor] = {}
     for index, batch in enumerate(batches):
         progress = (number * steps + index + 1) / (stage.epochs * steps + 1)
-        terms.append(step(batch, progress, min(progress / WARM_UP, (1 - progress) / (1 - WARM_UP))))
-    means = {name: torch.stack([each[name] for each in terms]).mean().item() for name in terms[0]}
+        losses = step(batch, progress, min(progress / WARM_UP, (1 - progress) / (1 - WARM_UP)))
+        sums = {name: value + sums.get(name, 0) for name, value in losses.items()}
+    means = {name: value.item() / steps for name, value in sums.items()}
     everyone = step.workers.gather(means)
     return {name: float(np.mean([theirs[name] for theirs in everyone])) for name in means}
 

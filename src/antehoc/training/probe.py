@@ -21,7 +21,7 @@ def fit_linear(
     start: Tensor | None = None,
     allowed: Tensor | None = None,
 ) -> Tensor:
-    """Softmax regression by L-BFGS: (classes, width + 1) weights, the bias last, and 0 where not `allowed`."""
+    """Softmax regression by L-BFGS: (classes, width + 1) weights, bias last, 0 where not `allowed`."""
     weights = (
         inputs.new_zeros(classes, inputs.shape[1] + 1) if start is None else start.clone()
     ).requires_grad_()
@@ -46,7 +46,7 @@ def fit_linear(
 
 
 def fit_reference(net: ConceptNet, train: Batch, val: Batch | None, penalty: float = PENALTIES[1]) -> float:
-    """Make the reference head the best linear probe on pooled features; return the penalty that `val` chose."""
+    """Make the reference head a linear probe on pooled features; return the penalty that `val` chose."""
     assert train.pooled is not None
     net.standardise.fit(train.pooled)
     inputs, classes = net.standardise(train.pooled), net.reference.out_features

@@ -154,7 +154,7 @@ def _fit_heads(engine: Engine, dataset: Dataset, settings: Settings, session: Se
         np.clip(math.ceil(FROZEN_STEPS * batch_size / len(train)), *FROZEN_EPOCHS)
     )
     rate = settings.learning_rate or HEAD_RATE
-    # The probe is the best that the reference head can be alone; only the fidelity loss has a reason to move it.
+    # The probe is the best that the reference head can be; only the fidelity loss has reason to move it.
     net.reference.requires_grad_(not net.answers_by_concepts and settings.fidelity_weight > 0)
     paces = {"net.reference": 0.03, "net.classifier.weight": 10, "net.classifier.bias": 10}
     groups = [

@@ -32,7 +32,7 @@ def worth_a_trial(size: int, train: Dataset, settings: Settings) -> bool:
 
 
 def is_easy(engine: Engine, train: Dataset) -> bool:
-    """Whether a linear probe at this size already gets nearly all of a sample right, each image left out in turn."""
+    """Whether a linear probe at this size gets nearly all of a sample right, leaving one out at a time."""
     sample = train.take(balanced_rows(train.labels, TRIAL_IMAGES, 0))
     features, labels = engine.pooled(sample.pictures).cpu().double(), torch.from_numpy(sample.labels)
     features = (features - features.mean(0)) / (features.std(0) + 1e-6)

@@ -7,8 +7,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from antehoc.data.dataset import Dataset, Picture
-from antehoc.inference import pixel_batches, upload
 from antehoc.data.sampling import balanced_rows
+from antehoc.inference import pixel_batches, upload
 from antehoc.nn.signatures import from_signature
 from antehoc.training.parts.patches import Patches
 
@@ -49,7 +49,7 @@ def _echo(
     direction: Tensor,
     threshold: Tensor,
 ) -> Tensor:
-    """The direction, as (1, width), in which the thing moves the rest of an image, found by pasting it into images without it.
+    """The (1, width) direction in which the thing moves the rest of an image, found by pasting it in.
 
     Every patch of a transformer sees the whole image, so hiding the thing's own patches leaves a trace.
     """
@@ -71,7 +71,7 @@ def _echo(
 
 @torch.no_grad()
 def lost_to_bans(patches: Patches, train: Dataset) -> Tensor:
-    """Which discovered concepts are the banned thing again: without its patches they lose half their strength."""
+    """Which concepts are the banned thing again: without its patches they lose half their strength."""
     encoder = patches.encoder
     before, after = [], []
     for features in patches.engine.features(_sample(train).pictures):

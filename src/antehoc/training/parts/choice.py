@@ -42,7 +42,7 @@ def choose_concepts(
     corrections: Sequence[Correction],
     inherited: Inheritance | None,
 ) -> list[int | None]:
-    """Install the chosen concepts, untuned. Returns each part's place among the inherited ones, if it has one."""
+    """Install the chosen concepts, untuned. Returns each part's place among the inherited, if any."""
     net = patches.engine.net
     encoder, classifier = part_heads(net)
     given, classes = len(net.families), len(train.classes)

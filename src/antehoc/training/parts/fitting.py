@@ -75,6 +75,7 @@ def fit_parts(
     # A user's own validation images stay unseen; those that antehoc set aside are the user's training images.
     if "val" in dataset.made_splits and judging and settings.tune != "finetune":
         learning = Feed(everything)
+        factor *= (len(known) / count) ** 0.25  # a model of more images is right more often than its trial
         fit_reference(net, everything, None, penalty)
         net.load_state_dict(untuned, strict=False)
         tune(
@@ -100,7 +101,7 @@ def _snapshot(net: ConceptNet) -> dict[str, Tensor]:
 
 
 def _affordable(known: Dataset, capacity: int, seed: int) -> np.ndarray:
-    """Attributes are read from all of an image's patches, so only so many images fit; annotated ones go first."""
+    """Attributes need all of an image's patches, so only so many fit; scarce annotations are all kept."""
     assert known.attributes is not None
     annotated = ~np.isnan(known.attributes.values).all(1)
     return balanced_rows(2 * known.labels + annotated, max(capacity, 10 * len(known.classes)), seed)
@@ -118,7 +119,7 @@ def _learn_attributes(net: ConceptNet, train: Feed, settings: Settings, session:
 def _choose_anchoring(
     net: ConceptNet, train: Feed, val: Feed, settings: Settings, session: Session
 ) -> tuple[float, float]:
-    """Leave the network tuned with the firmest anchoring that costs nothing; return it and its calibration."""
+    """Tune with the firmest anchoring that costs nothing; return it and its calibration."""
     encoder, _ = part_heads(net)
     untuned = _snapshot(net)
     trials = ANCHORINGS if settings.anchoring is None else (settings.anchoring,)
@@ -143,7 +144,7 @@ def _choose_anchoring(
 
 @torch.no_grad()
 def _favour_rare_values(net: ConceptNet, feed: Feed) -> None:
-    """Take a little of each attribute's frequency out of its score, or rare values would seldom be reported."""
+    """Take a little of each attribute's frequency out of its score, or rare values go unreported."""
     encoder, _ = part_heads(net)
     if encoder.attributes is not None and feed.held.attributes is not None:
         share = feed.held.attributes.nanmean(0).nan_to_num(0.5).clamp(0.01, 0.99)

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from antehoc.data.dataset import Dataset, Picture
 from antehoc.inference import Engine
+from antehoc.nn.backbone import Features
 from antehoc.nn.encoders import PartEncoder
 from antehoc.training.batches import Feed, targets
 
@@ -30,25 +31,11 @@ class Patches:
 
     def stream(self, pictures: Sequence[Picture]) -> Iterator[Tensor]:
         """(images, patches, width), a batch at a time."""
-        for features in self.engine.features(pictures):
-            yield self.encoder.embed(features.patches.float()).to(self.workers.dtype)
+        return map(self._units, self.engine.features(pictures))
 
-    @torch.no_grad()
     def collect(self, pictures: Sequence[Picture], keep: Callable[[Tensor, slice], Tensor]) -> Tensor:
-        """What `keep` makes of each batch and its rows, for all the pictures, worked out by all processes."""
-
-        def work(rows: Sequence[int]) -> list[Tensor]:
-            kept, done = [], 0
-            for units in self.stream([pictures[row] for row in rows]):
-                part = keep(units, slice(rows[done], rows[done] + len(units)))
-                if not done:  # filled in place: joining the parts would need the memory twice
-                    kept.append(torch.empty(len(rows), *part.shape[1:], dtype=part.dtype))
-                kept[0][done : done + len(units)] = part
-                done += len(units)
-            return kept
-
-        parts = self.workers.share(range(len(pictures)), work)
-        return (parts[0] if len(parts) == 1 else torch.cat(parts)).to(self.workers.device)
+        """What `keep` makes of each batch and its rows, for all the pictures."""
+        return self.engine.condense(pictures, lambda features, rows: keep(self._units(features), rows))
 
     def whole_feed(self, dataset: Dataset) -> Feed:
         """Every patch of every image; see `capacity`."""
@@ -75,6 +62,9 @@ class Patches:
             return units[torch.arange(len(units))[:, None], priority.topk(kept).indices]
 
         return self._feed(dataset, keep)
+
+    def _units(self, features: Features) -> Tensor:
+        return self.encoder.embed(features.patches.float()).to(self.workers.dtype)
 
     def _feed(self, dataset: Dataset, keep: Callable[[Tensor, slice], Tensor]) -> Feed:
         units = self.collect(dataset.pictures, lambda units, rows: keep(units, rows).bfloat16())
