@@ -2,8 +2,8 @@
 
 import os
 import time
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -92,25 +92,37 @@ def train(
 
     workers.launch()
     log_notes(() if prepared else dataset.notes)
-    writing = folder if is_leader() else None
-    with writing.locked() if writing else nullcontext():
-        if writing is not None:
-            if not resume:
-                writing.forget_training()
-            write(writing.plan, to_json(plan))
-        workers.barrier()
-        with epoch_logger(
-            writing and writing.unfinished / "metrics.jsonl", hardware.tensorboard if is_leader() else None
-        ) as record:
-            session = Session(workers, folder and folder.checkpoint, record)
-            source = str(Path(data).resolve()) if isinstance(data, str | os.PathLike) else None
-            model = Classifier(_fit(backbone, dataset, plan, source, session), workers)
+    with _session(workers, folder, plan, resume=resume) as session:
+        model = Classifier(_fit(backbone, dataset, plan, _source(data), session), workers)
         if folder is not None:
             model.commit_to(folder)
-        if writing is not None:
-            writing.forget_training()
-    workers.barrier()
     return model
+
+
+@contextmanager
+def _session(workers: Workers, folder: RunFolder | None, plan: Plan, *, resume: bool) -> Iterator[Session]:
+    """The leader holds the folder and the logs, and clears the unfinished state only after success."""
+    held, metrics = folder if is_leader() else None, None
+    with held.locked() if held else nullcontext():
+        if held:
+            if not resume:
+                held.forget_training()
+            write(held.plan, to_json(plan))
+            metrics = held.unfinished / "metrics.jsonl"
+        workers.barrier()
+        with epoch_logger(metrics, workers.hardware.tensorboard if is_leader() else None) as record:
+            yield Session(workers, folder.checkpoint if folder else None, record)
+        if held:
+            held.forget_training()
+    workers.barrier()
+
+
+def _source(data: Any) -> str | None:
+    """How to read the data again: its full path, or a name such as `cifar10`."""
+    if not isinstance(data, str | os.PathLike):
+        return None
+    path = Path(data).expanduser()
+    return str(path.resolve() if path.exists() else data)
 
 
 def _corrections(review: PathLike | None, settings: Settings, dataset: Dataset) -> tuple[Correction, ...]:

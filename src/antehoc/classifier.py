@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property
@@ -170,7 +171,7 @@ class Classifier:
         before = self if data is None else Classifier(self._relocated(data), self.engine.workers)
         run = replace(before.run, net=deepcopy(self.net), data=before._trained_on)
         edited = Classifier(revise(run, corrections, self.engine.workers), self.engine.workers)
-        if edited.run.card.id != self.run.card.id:
+        if any(each.ban or each.forbid for each in corrections):
             edited.changes = class_changes(before.run, before.test_figures, edited.run, edited.evaluate())
         return edited if out is None else edited.save(out, overwrite=overwrite)
 
@@ -232,8 +233,9 @@ class Classifier:
     def _trained_on(self) -> Dataset:
         """Images that were no files of their own are read again from the run's source."""
         dataset, source = self.run.dataset, self.run.card.source
-        if dataset.pictures[0].source is None and source is not None and Path(source).exists():
-            return self._relocated(source).dataset
+        if dataset.pictures[0].source is None and source is not None:
+            with suppress(AntehocError):  # the cache may still do
+                return self._relocated(source).dataset
         return dataset
 
     def _relocated(self, data: Any) -> Run:

@@ -1,5 +1,6 @@
 """Every training option, declared once. `None` means that it is chosen from the data and recorded."""
 
+import os
 import tomllib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
@@ -75,7 +76,12 @@ class Settings(DataOptions):
 
     classification_weight: float = option(1.0, "The class labels (L_C in the paper).", "Loss weights", 0)
     reconstruction_weight: float = option(1.0, "The decoder (alpha); 0 leaves it out.", "Loss weights", 0)
-    fidelity_weight: float = option(1.0, "Agreement with the reference head (beta).", "Loss weights", 0)
+    fidelity_weight: float | None = option(
+        None,
+        "Agreement with the reference head (beta). Default: 1, or 4 for a frozen sarkar.",
+        "Loss weights",
+        0,
+    )
     attribute_weight: float = option(10.0, "The annotations (mu).", "Loss weights", 0)
     rotation_weight: float = option(0.5, "The rotation task (gamma).", "Loss weights", 0)
     stability_weight: float = option(0.01, "senn: the gradient penalty.", "Loss weights", 0)
@@ -117,7 +123,9 @@ def parse(kind: type[Record], content: Mapping[str, Any] | bytes, origin: str) -
         raise AntehocError(": ".join(filter(None, (origin, place, f"{first['msg']}.")))) from None
 
 
-def configure(options: Mapping[str, Any], config: str | Path | None = None) -> tuple[Settings, Hardware]:
+def configure(
+    options: Mapping[str, Any], config: str | os.PathLike[str] | None = None
+) -> tuple[Settings, Hardware]:
     """The defaults, overridden by a TOML file or preset, overridden by `options`."""
     merged = ({} if config is None else read_config(config)) | dict(options)
     known = asdict(Settings()) | asdict(Hardware())
@@ -127,7 +135,7 @@ def configure(options: Mapping[str, Any], config: str | Path | None = None) -> t
     return parse(Settings, merged, "Invalid option"), parse(Hardware, merged, "Invalid option")
 
 
-def read_config(config: str | Path) -> dict[str, Any]:
+def read_config(config: str | os.PathLike[str]) -> dict[str, Any]:
     """The options in a TOML file, or in the preset of that name."""
     presets = {preset.name.removesuffix(".toml"): preset for preset in PRESETS.iterdir()}
     source = Path(config) if Path(config).is_file() else presets.get(str(config))

@@ -1,6 +1,7 @@
 """The corrections that a person asks for, and the file that carries them."""
 
 import codecs
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -52,7 +53,7 @@ def check_format(content: bytes, newest: int, origin: str) -> None:
         )
 
 
-def read_review(path: str | Path) -> Review:
+def read_review(path: str | os.PathLike[str]) -> Review:
     """The review that a report page or an edit has saved."""
     try:
         content = Path(path).read_bytes().removeprefix(codecs.BOM_UTF8)

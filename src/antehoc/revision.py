@@ -12,7 +12,9 @@ from antehoc.inference import Engine
 from antehoc.nn.classifiers import LinearClassifier
 from antehoc.results import ClassChange
 from antehoc.review import Correction, merged
-from antehoc.storage.run import Run
+from antehoc.storage.card import ID_LENGTH
+from antehoc.storage.run import Run, to_json
+from antehoc.storage.tensors import checksum
 from antehoc.training.editing import CANNOT_BAN, refit
 from antehoc.training.loop import Session
 from antehoc.workers import Workers
@@ -26,19 +28,20 @@ def revise(run: Run, corrections: Sequence[Correction], workers: Workers) -> Run
         )
     card = replace(
         run.card,
+        ancestors=(*run.card.ancestors, run.card.id),
         edits=merged((*run.card.edits, *corrections)),
         concepts=named(run.card.concepts, corrections, run.net),
     )
     removals = [each for each in corrections if each.ban or each.forbid]
     if not removals:
-        return replace(run, card=card)
+        return replace(run, card=replace(card, id=checksum(to_json((card.id, card.edits)))[:ID_LENGTH]))
     check_can_ban(card.settings.method)
     session = Session(workers)
     try:
         concepts = refit(run.net, card, run.dataset, removals, session)
         card = describe(
             Engine(run.net, workers),
-            replace(card, ancestors=(*card.ancestors, card.id)),
+            card,
             run.dataset,
             concepts,
         )

@@ -1,6 +1,7 @@
 """One or several processes that share the work of a run."""
 
 import os
+import shutil
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -15,6 +16,8 @@ from antehoc.progress import log
 
 if TYPE_CHECKING:
     from lightning_fabric import Fabric
+
+COMPILERS = (os.getenv("CXX", "c++"), "g++", "clang++", "cl")
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -45,6 +48,8 @@ class Workers:
         present = {"cuda": torch.cuda.device_count(), "mps": 1}.get(self.device.type, self._per_node)
         if self._per_node > present:
             raise AntehocError(f"--devices is {self._per_node}, but this machine has {present}.")
+        if hardware.compile and not any(map(shutil.which, COMPILERS)):
+            raise AntehocError("--compile needs a C++ compiler. Install one, or leave the option out.")
 
     def launch(self) -> None:
         """Start or join the other processes. Fabric starts them by running this program again."""

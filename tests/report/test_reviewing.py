@@ -17,7 +17,9 @@ def saved_review(page):
 
 
 def review_of(*corrections):
-    return json.loads(json.dumps(asdict(Review("run-1", "resnet18", corrections))))
+    return json.loads(
+        json.dumps(asdict(Review("run-1", "resnet18", (Correction("c99", ban=True), *corrections))))
+    )
 
 
 def tab_to(page, selector):
@@ -99,7 +101,7 @@ def test_a_review_saved_in_the_page_round_trips_through_edit(open_page, trained,
     page = open_page(model.folder / "report.html", "concepts/0")
     page.get_by_role("button", name="Ban this concept").click()
     page.evaluate(f"location.hash = 'concepts/{len(model.concepts) - 1}'")
-    page.get_by_role("heading", name=renamed.id, exact=True).wait_for()
+    page.reload()
     page.get_by_label("Name", exact=True).fill("<i>queue</i> fourchée")
     (tmp_path / "review.json").write_text(json.dumps(saved_review(page)))
     edited = model.edit(review=tmp_path / "review.json", out=tmp_path / "edited")

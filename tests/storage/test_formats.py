@@ -28,7 +28,7 @@ def test_it_opens_whole(model, tmp_path):
     assert {concept.kind for concept in model.concepts} == {"given", "discovered"}
     assert all(concept.examples for concept in model.concepts)
     assert len(model.net.encoder.banned) == 1 and model.run.history
-    assert model.run.dataset.attributes.values.shape == (len(model.run.dataset), 7)
+    assert model.run.dataset.attributes.values.shape == (len(model.run.dataset), 3)
     assert "tail tip" in model.report(tmp_path / "report.html").read_text(encoding="utf-8")
 
 

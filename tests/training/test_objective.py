@@ -56,7 +56,7 @@ def test_each_loss_reaches_the_parameters_it_should_and_no_others(batch, term, p
 def test_each_weight_lowers_its_own_loss_in_a_plain_loop(batch, weight, term):
     def final(value):
         objective = make(rotation=True, **{f"{weight}_weight": value})
-        optimizer = torch.optim.SGD(objective.parameters(), 0.05, momentum=0.9)
+        optimizer = torch.optim.Adam(objective.parameters(), 5e-3, eps=1e-4)
         for _ in range(60):
             optimizer.zero_grad()
             objective(*batch).total.backward()

@@ -36,7 +36,8 @@ def requested(
         # A review of an earlier run may speak of concepts that an edit has removed since.
         present = {concept.id for concept in concepts}
         gone = {each.id for each in card.edits} | {f"c{number + 1}" for number in range(card.concepts_made)}
-        asked += [each for each in review.concepts if each.id in present or each.id not in gone]
+        open_points = (each for each in review.concepts if each not in card.edits)
+        asked += [each for each in open_points if each.id in present or each.id not in gone]
     asked += [Correction(key, ban=True) for key in ban]
     asked += [Correction(key, name=name) for key, name in rename.items()]
     asked += [Correction(key, forbid=(name,)) for key, name in forbid]

@@ -9,7 +9,7 @@ from antehoc.analysis.survey import survey
 from antehoc.data.dataset import Dataset
 from antehoc.inference import Engine
 from antehoc.results import Concept
-from antehoc.storage.card import Card
+from antehoc.storage.card import ID_LENGTH, Card
 from antehoc.storage.tensors import checksum, to_bytes
 
 
@@ -22,7 +22,7 @@ def describe(engine: Engine, card: Card, dataset: Dataset, concepts: Sequence[Co
     heads = {name: value for name, value in engine.net.state_dict().items() if "backbone." not in name}
     return replace(
         card,
-        id=checksum(to_bytes(heads))[:12],
+        id=checksum(to_bytes(heads))[:ID_LENGTH],
         concepts=found.concepts,
         concepts_made=next(numbers) - 1,
         familiar_from=found.familiar_from,

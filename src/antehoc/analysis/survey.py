@@ -96,7 +96,7 @@ def _example_rows(
     ranks = list(range(min(STRONGEST, len(order))))
     for label in np.argsort(-users)[: min(np.count_nonzero(users > 0), MOST_USERS)]:
         ranks += np.flatnonzero(labels[order] == label)[:1].tolist()
-    visible = min(max(np.count_nonzero(activations >= SHOWN / 2), STRONGEST + extra), len(order))
+    visible = min(max(int((activations >= SHOWN / 2).sum()), STRONGEST + extra), len(order))
     ranks += [int(STRONGEST + share * (visible - STRONGEST)) for share in WEAKER if visible > STRONGEST]
     return order[sorted(list(dict.fromkeys(ranks))[: STRONGEST + extra])]
 

@@ -13,6 +13,7 @@ from torch.nn import functional
 from antehoc.nn.layers import Squash, Standardise
 
 ATTRIBUTE_WIDTH = 192
+COARSEST_WITH_RIM = 6  # rows of patches
 
 
 class Encoded(NamedTuple):
@@ -109,10 +110,15 @@ class PartEncoder(nn.Module):
     def to_units(self, patches: Tensor) -> Tensor:
         return functional.normalize(self.standardise(patches), dim=-1)
 
+    def matches(self, units: Tensor) -> Tensor:
+        """The patches that show a banned thing, (images, rows, columns)."""
+        return (units @ self.banned.T > self.ban_thresholds).any(-1)
+
     def hidden(self, units: Tensor) -> Tensor:
-        """Banned patches and those beside them, which hold the thing's rim; (images, rows, columns)."""
-        matches = (units @ self.banned.T > self.ban_thresholds).any(-1)
-        return functional.max_pool2d(matches[:, None].float(), 3, stride=1, padding=1)[:, 0] > 0
+        """The matches and, unless that would be most of the image, the patches that hold their rim."""
+        if units.shape[1] < COARSEST_WITH_RIM:
+            return self.matches(units)
+        return functional.max_pool2d(self.matches(units)[:, None].float(), 3, stride=1, padding=1)[:, 0] > 0
 
     def from_units(self, units: Tensor, maps: bool, leak: float = 0.0) -> Encoded:
         """`leak` lets that share of a negative score through, so that training can revive a concept."""

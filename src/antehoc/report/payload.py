@@ -60,7 +60,7 @@ def _figures(contents: Contents) -> Json:
         "findings": [asdict(finding) for finding in evaluation.findings],
         "history": [asdict(epoch) for epoch in contents.history],
         "notes": [asdict(note) for note in dict.fromkeys([*contents.notes, *evaluation.notes])],
-        "edits": [asdict(edit) | {"signature": ""} for edit in contents.edits],
+        "edits": [asdict(edit) for edit in contents.edits],
         "casesOffered": len(contents.cases),
     }
 

@@ -11,6 +11,7 @@ from antehoc.review import Correction
 from antehoc.storage.plan import Plan
 
 RUN_FORMAT = 1
+ID_LENGTH = 12
 OWN_BACKBONE = "own"  # stands in `settings.backbone` for a module that the user gave
 
 

@@ -44,7 +44,9 @@ def refit(
     settled, ids = classifier.allowed.clone(), [concept.id for concept in card.concepts]
     if signatures := [each.signature for each in new if each.ban and each.signature]:
         ban(patches, train, signatures)
-        settled[:, given:] &= ~lost_to_bans(patches, train)
+        # Whoever named a concept has seen it as a thing of its own.
+        named = settled.new_tensor([concept.name is not None for concept in card.concepts[given:]])
+        settled[:, given:] &= named | ~lost_to_bans(patches, train)
     for each in new:
         settled[each.barred(card.classes), ids.index(each.id)] = False
     vacant = (settled != classifier.allowed).any(1)

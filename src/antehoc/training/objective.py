@@ -48,7 +48,7 @@ class Objective(nn.Module):
             "classification": settings.classification_weight,
             "reference": settings.classification_weight,
             "reconstruction": settings.reconstruction_weight,
-            "fidelity": settings.fidelity_weight,
+            "fidelity": 1.0 if settings.fidelity_weight is None else settings.fidelity_weight,
             "attributes": settings.attribute_weight,
             "rotation": settings.rotation_weight,
             "stability": settings.stability_weight,

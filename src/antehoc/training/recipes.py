@@ -24,6 +24,7 @@ from antehoc.training.parts.fitting import fit_parts
 from antehoc.training.parts.patches import Patches
 from antehoc.training.probe import calibrate, fit_linear, fit_reference, sharpen_reference
 
+FROZEN_FIDELITY = 4.0  # a frozen backbone cannot help the two heads to agree
 FROZEN_STEPS = 800
 FROZEN_EPOCHS = (12, 200)
 EPOCHS = {"finetune": 10, "scratch": 30}
@@ -144,6 +145,8 @@ def _fit_end_to_end(net: ConceptNet, dataset: Dataset, settings: Settings, sessi
 
 def _fit_heads(engine: Engine, dataset: Dataset, settings: Settings, session: Session) -> Settings:
     net = engine.net
+    if settings.fidelity_weight is None:
+        settings = replace(settings, fidelity_weight=FROZEN_FIDELITY)
     objective = Objective(net, **asdict(settings))
     decoder = objective.decoder is not None
     train = pooled_feed(dataset.split("train"), engine, decoder=decoder, rotation=settings.rotation)
@@ -155,7 +158,7 @@ def _fit_heads(engine: Engine, dataset: Dataset, settings: Settings, session: Se
     )
     rate = settings.learning_rate or HEAD_RATE
     # The probe is the best that the reference head can be; only the fidelity loss has reason to move it.
-    net.reference.requires_grad_(not net.answers_by_concepts and settings.fidelity_weight > 0)
+    net.reference.requires_grad_(not net.answers_by_concepts and settings.fidelity_weight != 0)
     paces = {"net.reference": 0.03, "net.classifier.weight": 10, "net.classifier.bias": 10}
     groups = [
         {

@@ -2,6 +2,7 @@
 
 import math
 
+import timm
 import torch
 from torch.nn import functional
 
@@ -10,7 +11,7 @@ from antehoc.data.dataset import Dataset
 from antehoc.data.sampling import balanced_rows
 from antehoc.inference import Engine
 
-FULL = 224
+FULL, LARGEST = 224, 288
 REDUCED = 168  # nearly twice as fast
 TINY_SIDE, TINY_SIZE = 32, 140  # pretrained networks see small images best when they are much enlarged
 TRIAL_IMAGES = 500
@@ -22,7 +23,14 @@ def size_for(side: int, settings: Settings) -> int:
     """The size that suits images whose typical side is `side`."""
     if settings.tune == "scratch":
         return min(max(32 * round(side / 32), 32), FULL)
-    return min(round(TINY_SIZE * math.sqrt(max(side, TINY_SIDE) / TINY_SIDE)), FULL)
+    return min(round(TINY_SIZE * math.sqrt(max(side, TINY_SIDE) / TINY_SIDE)), _largest(settings))
+
+
+def _largest(settings: Settings) -> int:
+    """Many CNNs do best above the size that they were trained at, and timm records which."""
+    known = settings.tune == "frozen" and timm.is_model(settings.backbone)
+    best = timm.get_pretrained_cfg_value(settings.backbone, "test_input_size") if known else None
+    return FULL if best is None else min(max(best[-1], FULL), LARGEST)
 
 
 def worth_a_trial(size: int, train: Dataset, settings: Settings) -> bool:

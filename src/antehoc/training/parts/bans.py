@@ -78,6 +78,6 @@ def lost_to_bans(patches: Patches, train: Dataset) -> Tensor:
         units = encoder.to_units(features.patches.float())
         scores = encoder.score(units @ encoder.unit_directions().T).clamp(0, 1)
         before.append(scores.amax((1, 2)))
-        after.append((scores * ~encoder.hidden(units)[..., None]).amax((1, 2)))
+        after.append((scores * ~encoder.matches(units)[..., None]).amax((1, 2)))
     strongest, rows = torch.cat(before).topk(min(10, sum(map(len, before))), 0)
     return torch.cat(after).gather(0, rows).sum(0) < 0.5 * strongest.sum(0)

@@ -101,7 +101,9 @@ def _candidates(
         else build_dictionary(patches, train, settings.seed)
     )
     new = ~(anchors @ old.T > SAME).any(1)
-    return Dictionary(torch.cat([old, anchors[new]]), torch.cat([spreads.new_zeros(len(old)), spreads[new]]))
+    return Dictionary(
+        torch.cat([old, anchors[new]]), torch.cat([spreads.median().expand(len(old)), spreads[new]])
+    )
 
 
 def _permitted(

@@ -123,7 +123,7 @@ def _choose_anchoring(
     encoder, _ = part_heads(net)
     untuned = _snapshot(net)
     trials = ANCHORINGS if settings.anchoring is None else (settings.anchoring,)
-    results = []
+    results: list[tuple[float, float, float, dict[str, Tensor]]] = []
     for anchoring in trials if val and len(encoder.anchors) else trials[:1]:
         net.load_state_dict(untuned, strict=False)
         tune(
@@ -149,7 +149,7 @@ def _favour_rare_values(net: ConceptNet, feed: Feed) -> None:
     if encoder.attributes is not None and feed.held.attributes is not None:
         share = feed.held.attributes.nanmean(0).nan_to_num(0.5).clamp(0.01, 0.99)
         alone = encoder.attributes.squash.siblings.sum(0) == 1
-        encoder.attributes.votes.bias -= RARITY * torch.where(alone, share.logit(), share.log())
+        encoder.attributes.votes.bias.data -= RARITY * torch.where(alone, share.logit(), share.log())
 
 
 @torch.no_grad()

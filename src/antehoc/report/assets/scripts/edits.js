@@ -58,12 +58,15 @@ function refreshWatchers() {
   for (const node of document.querySelectorAll("[data-watching]")) editWatchers.get(node)(node);
 }
 
-/** The content of `review.json`. */
+/** The content of `review.json`. It repeats the applied edits, so that a new training gets them too. */
 function reviewFile() {
   return {
     format: data.reviewFormat,
     run: data.run,
     backbone: data.backbone,
-    concepts: [...pending].map(([{ id, signature }, edit]) => ({ id, ...edit, signature })),
+    concepts: [
+      ...data.edits,
+      ...[...pending].map(([{ id, signature }, edit]) => ({ id, ...edit, signature })),
+    ],
   };
 }
