@@ -98,13 +98,13 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         commands(arguments.photos, scratch / "run", scratch / "cache")
+        library(arguments.photos, scratch / "run", scratch)
+        compare_steps()
         if table := arguments.annotated:
             ours = command(
                 "train", table, "--attributes", table, "--out", scratch / "annotated", cache=scratch / "cache"
             )
             side_by_side("train with attributes, cold", ours, measure(BASELINES, "concepts", table.parent))
-        library(arguments.photos, scratch / "run", scratch)
-    compare_steps()
 
 
 if __name__ == "__main__":

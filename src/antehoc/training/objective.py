@@ -16,6 +16,7 @@ from antehoc.nn.network import ConceptNet, ConceptOutput
 from antehoc.training import losses
 from antehoc.training.batches import Batch
 
+UNTAUGHT_ANCHORING = 0.2  # the labels alone pull less than labels and a teacher do
 TURNED_SHARE = 1 / 8  # of a batch, run a second time for the rotation task
 
 
@@ -150,7 +151,8 @@ class Objective(nn.Module):
         if isinstance(net.encoder, PartEncoder):
             if not len(net.encoder.banned):  # the reference head sees what is banned, and would teach it back
                 terms["fidelity"] = losses.fidelity_loss(output.concept_logits, reference.detach())
-            terms["anchoring"] = losses.anchoring_loss(net.encoder.unit_directions(), net.encoder.anchors)
+            drift = losses.anchoring_loss(net.encoder.unit_directions(), net.encoder.anchors)
+            terms["anchoring"] = drift if "fidelity" in terms else UNTAUGHT_ANCHORING * drift
         if batch.attributes is not None:
             terms["attributes"] = losses.attribute_loss(output.activations, batch.attributes, self.chance)
         total = torch.stack([self.weights[name] * term for name, term in terms.items()]).sum()
