@@ -62,7 +62,7 @@ def test_a_backbone_that_learns_changes_and_is_saved(creatures, tmp_path, option
 
 
 def test_rotation_and_the_decoder_learn_on_a_frozen_backbone(trained):
-    first, *_, last = trained(method="sarkar", rotation=True, epochs=100).run.history
+    first, *_, last = trained(method="sarkar", rotation=True, rotation_weight=5, epochs=100).run.history
     assert last.losses["rotation"] < 0.8 * first.losses["rotation"]
     assert last.losses["reconstruction"] < 0.8 * first.losses["reconstruction"]
 

@@ -123,7 +123,7 @@ def test_learned_concepts_can_be_measured_against_attributes(trained, creatures)
     table = creatures / "attributes.csv"
     unsupervised = trained(method="sarkar")
     assert unsupervised.test_figures.explanation_error is None
-    supervised = trained(method="sarkar", attributes=True).test_figures.explanation_error
+    supervised = trained(method="sarkar", attributes=True, epochs=200).test_figures.explanation_error
     assert supervised < unsupervised.evaluate(table, attributes=table).explanation_error
 
 

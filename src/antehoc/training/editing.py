@@ -46,7 +46,13 @@ def refit(
         ban(patches, train, signatures)
         # Whoever named a concept has seen it as a thing of its own.
         named = settled.new_tensor([concept.name is not None for concept in card.concepts[given:]])
-        settled[:, given:] &= named | ~lost_to_bans(patches, train)
+        lost = lost_to_bans(patches, train) & ~named
+        # A stamp's letters and its corner are unlike as patches, yet one thing.
+        pieces = [ids.index(key) for key in _same_stamp(card, new) if ids.index(key) >= given]
+        if rest := [card.concepts[place].signature for place in pieces if not lost[place - given]]:
+            ban(patches, train, rest)
+        settled[:, given:] &= ~lost
+        settled[:, pieces] = False
     for each in new:
         settled[each.barred(card.classes), ids.index(each.id)] = False
     vacant = (settled != classifier.allowed).any(1)
@@ -64,3 +70,10 @@ def refit(
     ).origins
     kept = [card.concepts[given + part] for part in parts.tolist()]
     return [*card.concepts[:given], *(None if origin is None else kept[origin] for origin in origins)]
+
+
+def _same_stamp(card: Card, corrections: Sequence[Correction]) -> list[str]:
+    """The other concepts of each stamp finding that the corrections ban a concept of."""
+    banned = {each.id for each in corrections if each.ban}
+    stamps = (each.concepts for each in card.findings if each.kind == "stamp" and banned & set(each.concepts))
+    return [key for concepts in stamps for key in concepts if key not in banned]
