@@ -45,6 +45,7 @@ def run_demo(out: Path, backbone: str, *, overwrite: bool) -> Story:
 
     log.info("Drawing creatures, with a stamp on %.0f%% of the %ss.", 100 * STAMPED_SHARE, STAMPED_SPECIES)
     write_creatures(creatures, size=SIZE, stamped={STAMPED_SPECIES: STAMPED_SHARE})
+    (creatures / "attributes.csv").unlink()  # the demo discovers its concepts
     before = train(creatures, out, backbone=backbone, size=SIZE, overwrite=True)
     findings = before.run.card.findings
     if not findings or findings[0].kind != "stamp":

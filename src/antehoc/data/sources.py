@@ -101,7 +101,7 @@ def _read_folder(folder: Path, attributes: Any, options: DataOptions) -> Dataset
             f"--group-column needs a table, and {folder} is read as class folders. Give the table."
         )
     samples, notes = read_folders(folder)
-    message = "{} is not read, because the classes come from the folders. To use it, give it as the data."
+    message = "{} is not read: the classes come from the folders. To use it, give it as DATA or --attributes."
     notes += [
         Note("warning", p.name, message.format(p.name)) for p in paths if not _among(attributes, p, folder)
     ]
