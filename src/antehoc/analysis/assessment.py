@@ -52,7 +52,7 @@ def _summarise(images: Tally, card: Card, dataset: Dataset, omega: float) -> Eva
     counts, hits = np.bincount(labels), np.bincount(labels, right)
     class_accuracy = {classes[label]: float(hits[label] / counts[label]) for label in np.flatnonzero(counts)}
     confusion = sorted(Counter(zip(labels.tolist(), images["answer"].tolist(), strict=True)).items())
-    given_share = float(images["given_evidence"].sum() / (images["evidence"].sum() + 1e-12))
+    given_share = round(float(images["given_evidence"].sum() / (images["evidence"].sum() + 1e-12)), 5)
     error = f1 = None
     if "activations" in images and dataset.attributes is not None:
         truth = dataset.attributes.values

@@ -16,6 +16,7 @@ from antehoc.results import Example
 
 CROP_PIXELS = 96
 CROP_SHARE = 0.36  # of the image's shorter side
+SMALLEST_CROP = 18  # fewer of the image's own pixels show nothing
 CONTEXT_PIXELS = 128
 
 
@@ -70,7 +71,7 @@ def opened(picture: str) -> Image.Image:
 
 
 def _crop(image: Image.Image, x: float, y: float) -> Image.Image:
-    side = CROP_SHARE * min(image.size)
+    side = min(max(CROP_SHARE * min(image.size), SMALLEST_CROP), *image.size)
     left, top = (
         min(max(at * length - side / 2, 0), length - side)
         for at, length in zip((x, y), image.size, strict=True)
