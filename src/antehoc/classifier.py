@@ -171,9 +171,11 @@ class Classifier:
         before = self if data is None else Classifier(self._relocated(data), self.engine.workers)
         run = replace(before.run, net=deepcopy(self.net), data=before._trained_on)
         edited = Classifier(revise(run, corrections, self.engine.workers), self.engine.workers)
+        if out is not None:
+            edited.save(out, overwrite=overwrite)
         if any(each.ban or each.forbid for each in corrections):
-            edited.changes = class_changes(before.run, before.test_figures, edited.run, edited.evaluate())
-        return edited if out is None else edited.save(out, overwrite=overwrite)
+            edited.changes = class_changes(before.run, before.test_figures, edited.run, edited.test_figures)
+        return edited
 
     def name(self, words: PathLike | Iterable[str] | None = None) -> Concepts:
         """Suggest names for the unnamed concepts, and store them with the run."""

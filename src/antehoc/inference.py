@@ -1,16 +1,15 @@
 """Running a network fast: features through the cache, and its outputs as arrays."""
 
-from collections.abc import Callable, Iterator, Sequence
-from copy import deepcopy
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import torch
 import xxhash
 from numpy.typing import NDArray
-from torch import Tensor, nn
+from torch import Tensor
 
 from antehoc.data.cache import Cache
 from antehoc.data.dataset import Picture
@@ -18,6 +17,7 @@ from antehoc.data.fingerprints import content_key
 from antehoc.data.images import Loaded, load_batches
 from antehoc.errors import ImageError, is_out_of_memory
 from antehoc.nn.backbone import Backbone, Features
+from antehoc.nn.frozen import frozen_copy
 from antehoc.nn.network import ConceptNet
 from antehoc.nn.streams import stream_count, stream_pool
 from antehoc.progress import log, track
@@ -41,6 +41,10 @@ class Readings(NamedTuple):
     weights: NDArray[np.float32]  # (images, classes, concepts); a view that repeats shared weights
     bias: NDArray[np.float32]
     maps: NDArray[np.float32]  # empty unless asked for
+
+
+Batch = TypeVar("Batch", Features, Readings)
+Arrays = dict[str, NDArray[Any]]  # each value has one row an image
 
 
 class Engine:
@@ -73,10 +77,12 @@ class Engine:
 
     def collect(self, pictures: Sequence[Picture], *fields: str) -> list[NDArray[np.float32]]:
         """The named fields of the readings of all the pictures, worked out by all processes."""
-        batches = self.workers.share(
-            pictures, lambda mine: [[getattr(each, name) for name in fields] for each in self.read(mine)]
-        )
-        return [np.concatenate(column) for column in zip(*batches, strict=True)]
+        columns = self.tally(pictures, lambda each, _: {name: getattr(each, name) for name in fields})
+        return list(columns.values())
+
+    def tally(self, pictures: Sequence[Picture], keep: Callable[[Readings, slice], Arrays]) -> Arrays:
+        """What `keep` makes of each batch of readings and its rows, worked out by all processes."""
+        return {name: column.numpy() for name, column in self._gather(pictures, self.read, keep).items()}
 
     def features(self, pictures: Sequence[Picture], turns: int = 0) -> Iterator[Features]:
         """Features of checked pictures, turned by quarter turns, from the cache where it has them."""
@@ -110,20 +116,33 @@ class Engine:
         self, pictures: Sequence[Picture], keep: Callable[[Features, slice], Tensor], turns: int = 0
     ) -> Tensor:
         """What `keep` makes of each batch of features and its rows, worked out by all processes."""
+        columns = self._gather(
+            pictures, lambda some: self.features(some, turns), lambda each, rows: {"kept": keep(each, rows)}
+        )
+        return columns["kept"].to(self.workers.device)
 
-        def work(rows: Sequence[int]) -> list[Tensor]:
-            kept, done = [], 0
-            for features in self.features([pictures[row] for row in rows], turns):
-                part = keep(features, slice(rows[done], rows[done] + len(features.pooled)))
-                # Filled in place: thousands of small parts would pin the freed memory between them.
-                if not done:
-                    kept.append(torch.empty(len(rows), *part.shape[1:], dtype=part.dtype))
-                kept[0][done : done + len(part)] = part
-                done += len(part)
-            return kept
+    def _gather(
+        self,
+        pictures: Sequence[Picture],
+        batches: Callable[[Sequence[Picture]], Iterator[Batch]],
+        keep: Callable[[Batch, slice], Mapping[str, Any]],
+    ) -> dict[str, Tensor]:
+        def work(rows: Sequence[int]) -> list[dict[str, Tensor]]:
+            columns: dict[str, Tensor] = {}
+            done = 0
+            for batch in batches([pictures[row] for row in rows]):
+                count = len(batch[0])
+                for name, kept in keep(batch, slice(rows[done], rows[done] + count)).items():
+                    part = torch.as_tensor(kept)
+                    # Filled in place: thousands of small parts would pin the freed memory between them.
+                    if not done:
+                        columns[name] = torch.empty(len(rows), *part.shape[1:], dtype=part.dtype)
+                    columns[name][done : done + count] = part
+                done += count
+            return [columns] if done else []
 
-        parts = self.workers.share(range(len(pictures)), work)
-        return (parts[0] if len(parts) == 1 else torch.cat(parts)).to(self.workers.device)
+        first, *others = shares = self.workers.share(range(len(pictures)), work)
+        return {name: torch.cat([share[name] for share in shares]) for name in first} if others else first
 
     @cached_property
     def _cache(self) -> Cache:
@@ -131,20 +150,7 @@ class Engine:
 
     @cached_property
     def _backbone(self) -> Backbone:
-        """A copy in the device's fastest number format and layout."""
-        dtype, source = self.workers.dtype, self.net.backbone
-        halved = {
-            id(weight): nn.Parameter(weight.detach().to(dtype), requires_grad=False)
-            for module in source.modules()
-            if not isinstance(module, nn.modules.batchnorm._BatchNorm)  # its statistics need fp32
-            for weight in module.parameters(recurse=False)
-        }
-        backbone = deepcopy(source, halved).eval()
-        if self.workers.device.type == "cpu" and dtype == torch.bfloat16:
-            for module in backbone.modules():
-                if hasattr(module, "fused_attn"):  # two plain bf16 products beat the fused kernel
-                    vars(module)["fused_attn"] = False
-        return backbone.channels_last()
+        return frozen_copy(self.net.backbone, self.workers.device, self.workers.dtype)
 
     @cached_property
     def _fingerprint(self) -> str:

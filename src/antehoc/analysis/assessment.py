@@ -1,16 +1,14 @@
 """Running a model over labelled images and adding up the metrics."""
 
 from collections import Counter
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from antehoc.analysis import metrics
 from antehoc.analysis.evaluation import Evaluation
-from antehoc.analysis.metrics import Tally
 from antehoc.data.dataset import Dataset
-from antehoc.inference import Engine
+from antehoc.inference import Arrays, Engine, Readings
 from antehoc.storage.card import Card
 
 OMEGA = 0.5
@@ -18,7 +16,7 @@ OMEGA = 0.5
 
 class Assessment(NamedTuple):
     evaluation: Evaluation
-    images: Tally
+    images: Arrays
 
 
 def assess(engine: Engine, card: Card, dataset: Dataset, omega: float = OMEGA) -> Assessment:
@@ -27,27 +25,21 @@ def assess(engine: Engine, card: Card, dataset: Dataset, omega: float = OMEGA) -
     if attributes is not None and np.isnan(attributes.values).all():
         attributes = None
 
-    def work(rows: Sequence[int]) -> list[Tally]:
-        tallies, done = [], 0
-        for readings in engine.read([dataset.pictures[row] for row in rows]):
-            batch = list(rows[done : done + len(readings.logits)])
-            done += len(batch)
-            labels, keys = dataset.labels[batch], [dataset.pictures[row].key for row in batch]
-            tally = metrics.tally(readings, labels, keys, len(card.families), omega)
-            if attributes is not None:
-                tally["activations"] = readings.activations
-            if attributes is not None and card.families:
-                answers = metrics.corrections(readings, attributes.values[batch], card.families)
-                tally["corrected"] = answers == labels[:, None]
-            tallies.append(tally)
-        return tallies
+    def tally(readings: Readings, rows: slice) -> Arrays:
+        labels, keys = dataset.labels[rows], [picture.key for picture in dataset.pictures[rows]]
+        found = metrics.tally(readings, labels, keys, len(card.families), omega)
+        if attributes is not None:
+            found["activations"] = readings.activations
+        if attributes is not None and card.families:
+            answers = metrics.corrections(readings, attributes.values[rows], card.families)
+            found["corrected"] = answers == labels[:, None]
+        return found
 
-    tallies = engine.workers.share(range(len(dataset)), work)
-    images = {name: np.concatenate([tally[name] for tally in tallies]) for name in tallies[0]}
+    images = engine.tally(dataset.pictures, tally)
     return Assessment(_summarise(images, card, dataset, omega), images)
 
 
-def _summarise(images: Tally, card: Card, dataset: Dataset, omega: float) -> Evaluation:
+def _summarise(images: Arrays, card: Card, dataset: Dataset, omega: float) -> Evaluation:
     labels, classes, right = dataset.labels, dataset.classes, images["answer"] == dataset.labels
     counts, hits = np.bincount(labels), np.bincount(labels, right)
     class_accuracy = {classes[label]: float(hits[label] / counts[label]) for label in np.flatnonzero(counts)}

@@ -1,19 +1,16 @@
 """What is measured on each image. `docs/metrics.md` defines the metrics that these add up to."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from antehoc.analysis.explanation import Floats, softmax
-from antehoc.inference import Readings
+from antehoc.inference import Arrays, Readings
 
 DELETION_STEPS = 10
 EVIDENCE_SHARE = 0.95
 CALIBRATION_BINS = 15
-
-Tally = dict[str, NDArray[Any]]  # each value has one row an image
 
 
 def answer_weights(readings: Readings) -> Floats:
@@ -29,7 +26,7 @@ def familiarity(readings: Readings) -> Floats:
 
 def tally(
     readings: Readings, labels: NDArray[np.int64], keys: Sequence[str], given: int, omega: float
-) -> Tally:
+) -> Arrays:
     """The per-image figures of a batch. Random controls are seeded by `keys`, so batching changes nothing."""
     activations, probabilities = readings.activations, softmax(readings.logits.astype(np.float64))
     lots = np.stack([np.random.default_rng(int(key[:15], 16)).random(activations.shape[1]) for key in keys])

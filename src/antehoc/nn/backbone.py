@@ -46,6 +46,12 @@ class Backbone(nn.Module):
                 weight.data = weight.data.contiguous(memory_format=torch.channels_last)
         return self
 
+    def unfuse_attention(self) -> None:
+        """On a CPU in bf16, two plain products beat the fused kernel, though they take more memory."""
+        for module in self.modules():
+            if hasattr(module, "fused_attn"):
+                vars(module)["fused_attn"] = False
+
     def normalise(self, images: Tensor) -> Tensor:
         return (images - self.mean) / self.std if images.dtype == torch.uint8 else images
 

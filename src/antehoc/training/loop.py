@@ -65,7 +65,8 @@ def fit(objective: Objective, stage: Stage, train: Feed, val: Feed | None, sessi
     saved = -math.inf
     for number in range(len(state.history), stage.epochs):
         started = time.perf_counter()
-        losses = _train_epoch(step, stage, train, number)
+        with step.warm():
+            losses = _train_epoch(step, stage, train, number)
         if not all(map(math.isfinite, losses.values())):
             raise AntehocError(
                 f"The loss is no longer a finite number in epoch {number + 1}. "

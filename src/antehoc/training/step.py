@@ -1,14 +1,19 @@
 """One optimiser step on the tuned path: channels last, bf16 where native, compiled on request."""
 
+import math
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from antehoc.data.augmentation import augment
+from antehoc.nn.heap import freed_memory_kept
 from antehoc.training.batches import Batch
 from antehoc.training.objective import Objective
 from antehoc.workers import Workers
+
+MOST_UNFUSED_PATCHES = 256  # unfused attention keeps a number for each pair of them until the backward pass
 
 
 class Step:
@@ -26,14 +31,22 @@ class Step:
         self.objective, self.optimizer, self.workers = objective, optimizer, workers
         self.peaks = [group["lr"] for group in optimizer.param_groups]
         self.augmented = augmented
+        self._large_on_cpu = end_to_end and workers.device.type == "cpu"
         self.forward: Any = _Forward(objective, workers)
         if end_to_end:
-            objective.net.backbone.channels_last()
+            backbone = objective.net.backbone.channels_last()
+            few_patches = math.prod(backbone.shape[:2]) <= MOST_UNFUSED_PATCHES
+            if self._large_on_cpu and workers.dtype == torch.bfloat16 and few_patches:
+                backbone.unfuse_attention()
             torch.backends.cudnn.benchmark = True
             if workers.hardware.compile and objective.net.method != "senn":  # it differentiates twice
                 self.forward = torch.compile(self.forward, mode="reduce-overhead", dynamic=False)
             if workers.count > 1:
                 self.forward = workers.fabric.setup_module(self.forward)
+
+    def warm(self) -> AbstractContextManager[None]:
+        """Steps within this block reuse each other's memory."""
+        return freed_memory_kept() if self._large_on_cpu else nullcontext()
 
     def __call__(self, batch: Batch, progress: float = 1.0, pace: float = 1.0) -> dict[str, Tensor]:
         """`pace` scales the learning rates. Returns the losses, without waiting for the device."""
