@@ -40,3 +40,7 @@ def command(*arguments: object, cache: Path | None = None) -> Measured:
 def show(name: str, **figures: object) -> None:
     rounded = {key: round(value, 4) if isinstance(value, float) else value for key, value in figures.items()}
     print(json.dumps({"what": name} | rounded), flush=True)
+
+
+def photos_in(folder: Path) -> list[Path]:
+    return sorted(folder.rglob("*.[jJ][pP]*[gG]"))

@@ -1,36 +1,42 @@
 """Every feature's time beside its baseline, in one run.
 
-    python benchmarks/speed.py PHOTOS [--annotated TABLE]
+    python benchmarks/speed.py PHOTOS... [--annotated TABLE] [--avx2]
 
-PHOTOS is a folder of class folders of JPEGs. TABLE has images, labels and attributes, and is timed against
-pytorch-concepts, which must then be installed.
+Each PHOTOS is a folder of class folders of JPEGs; give a small and a large one. TABLE has images, labels and
+attributes, and is timed against pytorch-concepts, which must then be installed.
 """
 
 import argparse
+import os
+import sys
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from statistics import median
 
 import numpy as np
-from measuring import Measured, command, measure, show
+from measuring import Measured, command, measure, photos_in, show
 from PIL import Image
 from step import compare_steps
 
 import antehoc
 
 BASELINES = Path(__file__).with_name("baselines.py")
-SMALL_BATCH = 96
+AVX2 = {"ONEDNN_MAX_CPU_ISA": "AVX2", "ATEN_CPU_CAPABILITY": "avx2", "MKL_ENABLE_INSTRUCTIONS": "AVX2"}
+SMALL_BATCH = 64
+ROUNDS = 5
 
 
-def side_by_side(name: str, ours: Measured, baseline: Measured) -> None:
-    memory = {"gigabytes": ours.gigabytes, "baseline_gigabytes": baseline.gigabytes}
+def side_by_side(name: str, ours: Measured, baseline: Measured, **more: object) -> None:
     show(
         name,
         seconds=ours.seconds,
         baseline_seconds=baseline.seconds,
         times_as_fast=baseline.seconds / ours.seconds,
-        **memory,
+        gigabytes=ours.gigabytes,
+        baseline_gigabytes=baseline.gigabytes,
+        **more,
     )
 
 
@@ -40,71 +46,112 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
-def commands(photos: Path, run: Path, cache: Path) -> None:
+def commands(photos: Path, scratch: Path) -> None:
+    """Whole processes. The baseline runs between the two that it is compared with."""
+    run, cache = scratch / "run", scratch / "cache"
+    trained = command("train", photos, "--out", run, cache=cache)
     baseline = measure(BASELINES, "timm", photos)
-    side_by_side("train, cold", command("train", photos, "--out", run, cache=cache), baseline)
+    side_by_side("train, cold", trained, baseline, size=antehoc.load(run).settings.size)
     side_by_side("predict, bulk", command("predict", run, photos, "--json"), baseline)
-    one = next(photos.rglob("*.[jJ][pP]*[gG]"))
-    pairs = [(command("predict", run, one).seconds, measure("-c", "import timm").seconds) for _ in range(3)]
-    ours, bare = np.min(pairs, 0).tolist()
-    show("predict, one image", seconds=ours, import_timm_seconds=bare, seconds_more=ours - bare)
-    cached = {
-        "train, cached": ("train", photos, "--out", run.with_name("again")),
+    others = {
+        "explain, bulk": ("explain", run, photos, "--json"),
+        "train, cached": ("train", photos, "--out", scratch / "again"),
         "evaluate": ("evaluate", run),
         "report": ("report", run),
-        "edit": ("edit", run, "--out", run.with_name("edited"), "--ban", "c1"),
-        "export": ("export", run, run.with_name("model.onnx")),
+        "edit": ("edit", run, "--out", scratch / "edited", "--ban", "c1"),
+        "export": ("export", run, scratch / "model.onnx"),
     }
-    for name, arguments in cached.items():
+    for name, arguments in others.items():
         took = command(*arguments, cache=cache)
         show(name, seconds=took.seconds, gigabytes=took.gigabytes)
     show("report size", megabytes=(run / "report.html").stat().st_size / 1e6)
 
 
-def library(photos: Path, run: Path, scratch: Path) -> None:
-    model, files = antehoc.load(run), sorted(photos.rglob("*.[jJ][pP]*[gG]"))[:SMALL_BATCH]
-    model.predict(files[:8])
-    show("API: predict, one image", seconds=min(seconds(lambda: model.predict(files[0])) for _ in range(5)))
-    sizes = {"500 px": (500, 375), "12 megapixels": (4000, 3000)}
-    for name, size in sizes.items():
-        for number, file in enumerate(files[:8]):
-            # Enlarged photos are smooth, and would decode faster than a camera's without this grain.
-            pixels = np.asarray(Image.open(file).convert("RGB").resize(size))
-            grain = np.random.default_rng(number).normal(0, 4, (*pixels.shape[:2], 1))
-            Image.fromarray((pixels + grain).clip(0, 255).astype(np.uint8)).save(
-                scratch / f"{name}{number}.jpg", quality=90
-            )
-    made = {name: sorted(scratch.glob(f"{name}*.jpg")) * (SMALL_BATCH // 8) for name in sizes}
-    work = {
-        "predict": lambda: model.predict(files),
-        "explain": lambda: [why.concepts for why in model.explain(files)],
-        **{name: lambda these=these: model.predict(these) for name, these in made.items()},
+def library(photos: Path, scratch: Path) -> None:
+    """The same from Python, on the cache that the commands have filled."""
+    os.environ["ANTEHOC_CACHE"] = str(scratch / "cache")
+    model = antehoc.load(scratch / "run")
+    calls = {
+        "train, cached": lambda: antehoc.train(photos, scratch / "from python"),
+        "load": lambda: antehoc.load(scratch / "run"),
+        "evaluate": model.evaluate,
+        "report": model.report,
+        "edit": lambda: model.edit(ban="c1"),
+        "export": lambda: model.export(scratch / "model.onnx"),
     }
-    rounds = [{name: seconds(each) for name, each in work.items()} for _ in range(2)]
-    best = {name: min(each[name] for each in rounds) for name in work}
-    show("API: predict", images_a_second=len(files) / best["predict"])
-    show("API: explain with maps", times_predict=best["explain"] / best["predict"])
-    megabytes = made["12 megapixels"][0].stat().st_size / 1e6
-    show(
-        "API: 12 megapixels", share_of_throughput=best["500 px"] / best["12 megapixels"], megabytes=megabytes
+    for name, call in calls.items():
+        show(f"API: {name}", seconds=seconds(call))
+
+
+def per_image(photos: Path, scratch: Path) -> None:
+    """What does not depend on the size of the data."""
+    run, files = scratch / "run", photos_in(photos)[:SMALL_BATCH]
+    pairs = [
+        (command("predict", run, files[0]).seconds, measure("-c", "import timm").seconds)
+        for _ in range(ROUNDS)
+    ]
+    ours, bare = np.median(pairs, 0).tolist()
+    show("predict, one image", seconds=ours, import_timm_seconds=bare, seconds_more=ours - bare)
+
+    model = antehoc.load(run)
+    model.predict(files[:8])
+    one = median(seconds(lambda: model.predict(files[0])) for _ in range(ROUNDS))
+    show("API: predict, one image", seconds=one)
+    small, large = (
+        resized(files[:8], size, scratch) * (len(files) // 8) for size in ((500, 375), (4000, 3000))
+    )
+    work = (
+        lambda: model.predict(files),
+        lambda: [why.concepts for why in model.explain(files)],
+        lambda: model.predict(small),
+        lambda: model.predict(large),
+    )
+    predict, explain, on_small, on_large = np.array([list(map(seconds, work)) for _ in range(ROUNDS)]).T
+    show("API: predict", images_a_second=len(files) / median(predict))
+    show("API: explain with maps", times_predict=median(explain / predict))
+    megabytes = large[0].stat().st_size / 1e6
+    show("API: 12 megapixels", share_of_throughput=median(on_small / on_large), megabytes=megabytes)
+
+
+def resized(files: list[Path], size: tuple[int, int], folder: Path) -> list[Path]:
+    """Enlarged photos are smooth, and would decode faster than a camera's without the grain added here."""
+    paths = [folder / f"{size[0]}-{number}.jpg" for number in range(len(files))]
+    for file, path in zip(files, paths, strict=True):
+        pixels = np.asarray(Image.open(file).convert("RGB").resize(size))
+        grain = np.random.default_rng(0).normal(0, 4, (*pixels.shape[:2], 1))
+        Image.fromarray((pixels + grain).clip(0, 255).astype(np.uint8)).save(path, quality=90)
+    return paths
+
+
+def with_attributes(table: Path, scratch: Path) -> None:
+    ours = command(
+        "train", table, "--attributes", table, "--out", scratch / "run", "--json", cache=scratch / "cache"
+    )
+    theirs = measure(BASELINES, "concepts", table)
+    accuracy, baseline_accuracy = (each.last_json()["accuracy"] for each in (ours, theirs))
+    side_by_side(
+        "train with attributes, cold", ours, theirs, accuracy=accuracy, baseline_accuracy=baseline_accuracy
     )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("photos", type=Path)
+    parser.add_argument("photos", type=Path, nargs="+")
     parser.add_argument("--annotated", type=Path)
+    parser.add_argument("--avx2", action="store_true", help="cap every library at AVX2: a CPU without bf16")
     arguments = parser.parse_args()
+    if arguments.avx2 and not AVX2.items() <= os.environ.items():  # the libraries read these as they load
+        os.execve(sys.executable, sys.orig_argv, os.environ | AVX2)
     with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name)
-        commands(arguments.photos, scratch / "run", scratch / "cache")
-        library(arguments.photos, scratch / "run", scratch)
-        compare_steps()
-        if table := arguments.annotated:
-            ours = command(
-                "train", table, "--attributes", table, "--out", scratch / "annotated", cache=scratch / "cache"
-            )
-            side_by_side("train with attributes, cold", ours, measure(BASELINES, "concepts", table.parent))
+        for number, photos in enumerate(arguments.photos):
+            scratch = Path(name, str(number))
+            show(photos.name, images=len(photos_in(photos)))
+            commands(photos, scratch)
+            library(photos, scratch)
+        per_image(photos, scratch)
+        compare_steps(methods=False)
+        if arguments.annotated:
+            with_attributes(arguments.annotated, Path(name, "annotated"))
 
 
 if __name__ == "__main__":

@@ -82,9 +82,13 @@ class Settings(DataOptions):
         "Loss weights",
         0,
     )
-    attribute_weight: float = option(10.0, "The annotations (mu).", "Loss weights", 0)
+    attribute_weight: float = option(
+        10.0, "The annotations (mu); times 4 for a frozen sarkar.", "Loss weights", 0
+    )
     rotation_weight: float = option(0.5, "The rotation task (gamma).", "Loss weights", 0)
-    stability_weight: float = option(0.01, "senn: the gradient penalty.", "Loss weights", 0)
+    stability_weight: float = option(
+        0.01, "senn: the gradient penalty; times 100 if frozen.", "Loss weights", 0
+    )
 
     def for_frozen_stage(self) -> "Settings":
         """Where the backbone learns, the schedule is meant for that stage and not for part discovery."""

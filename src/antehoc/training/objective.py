@@ -17,6 +17,7 @@ from antehoc.training import losses
 from antehoc.training.batches import Batch
 
 UNTAUGHT_ANCHORING = 0.2  # the labels alone pull less than labels and a teacher do
+DECODED_WHEN_FROZEN = 32  # images of a batch: without a backbone to run, the decoder is most of a step
 TURNED_SHARE = 1 / 8  # of a batch, run a second time for the rotation task
 
 
@@ -100,7 +101,8 @@ class Objective(nn.Module):
         inputs = (pooled / scale).requires_grad_(self._penalises)
         pooled = inputs * scale
         output = self._from_pooled(pooled)
-        originals = None if batch.thumbnails is None else self.net.backbone.normalise(batch.thumbnails)
+        thumbs = batch.thumbnails
+        originals = None if thumbs is None else self.net.backbone.normalise(thumbs[:DECODED_WHEN_FROZEN])
         return self._side_tasks(output, inputs, pooled, originals, batch.turns)
 
     def _from_pooled(self, pooled: Tensor) -> ConceptOutput:
@@ -130,7 +132,8 @@ class Objective(nn.Module):
             per_image = ("logits", "concept_logits", "reference_logits", "activations", "weights")
             output = output._replace(**{name: getattr(output, name)[:upright] for name in per_image})
         if self.decoder is not None and originals is not None:
-            terms["reconstruction"] = losses.reconstruction_loss(self.decoder(output.activations), originals)
+            decoded = self.decoder(output.activations[: len(originals)])
+            terms["reconstruction"] = losses.reconstruction_loss(decoded, originals)
         return output, terms
 
     def _fidelity(self, output: ConceptOutput, pooled: Tensor) -> Tensor:

@@ -25,6 +25,9 @@ from antehoc.training.parts.patches import Patches
 from antehoc.training.probe import calibrate, fit_linear, fit_reference, sharpen_reference
 
 FROZEN_FIDELITY = 4.0  # a frozen backbone cannot help the two heads to agree
+# Factors on the loss weights there. sarkar's annotations must hold their own against that fidelity, and
+# senn's penalty is taken on standardised features in place of pixels.
+FROZEN_EMPHASIS = {"sarkar": {"attributes": 4.0}, "senn": {"stability": 100.0}}
 FROZEN_STEPS = 800
 FROZEN_EPOCHS = (12, 200)
 EPOCHS = {"finetune": 10, "scratch": 30}
@@ -148,6 +151,8 @@ def _fit_heads(engine: Engine, dataset: Dataset, settings: Settings, session: Se
     if settings.fidelity_weight is None:
         settings = replace(settings, fidelity_weight=FROZEN_FIDELITY)
     objective = Objective(net, **asdict(settings))
+    for term, factor in FROZEN_EMPHASIS.get(net.method, {}).items():
+        objective.weights[term] *= factor
     decoder = objective.decoder is not None
     train = pooled_feed(dataset.split("train"), engine, decoder=decoder, rotation=settings.rotation)
     val = pooled_feed(dataset.split("val"), engine)
