@@ -8,9 +8,11 @@ from torch import nn
 
 from antehoc import AntehocError, ConceptNet
 from antehoc.config import Hardware
+from antehoc.data import parallel
 from antehoc.data.cache import Cache
 from antehoc.data.dataset import Picture
 from antehoc.data.fingerprints import content_key
+from antehoc.data.rereading import all_pixels, pixel_batches
 from antehoc.inference import Engine
 from antehoc.workers import Workers
 
@@ -64,6 +66,16 @@ def test_a_changed_file_never_enters_the_cache_under_its_old_key(pictures):
     pictures[0].source.write_bytes(pictures[1].source.read_bytes())
     with pytest.raises(AntehocError, match=r"0\.png has changed"):
         engine().pooled(pictures)
+
+
+def test_other_processes_give_the_same_pixels_and_notice_a_changed_file(pictures, monkeypatch):
+    (wanted,) = pixel_batches(pictures, 8, len(pictures))
+    monkeypatch.setattr(parallel, "PROCESS_CHUNKS", (2, 6))
+    monkeypatch.setattr(parallel, "worker_count", lambda: 2)
+    np.testing.assert_array_equal(list(all_pixels(pictures, 8)), wanted)
+    pictures[7].source.write_bytes(pictures[1].source.read_bytes())
+    with pytest.raises(AntehocError, match=r"7\.png has changed"):
+        list(all_pixels(pictures, 8))
 
 
 def test_two_runs_can_fill_one_cache_at_once(pictures, cache):

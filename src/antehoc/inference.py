@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import islice, repeat
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -11,11 +11,10 @@ import xxhash
 from numpy.typing import NDArray
 from torch import Tensor
 
-from antehoc.data.cache import Cache
+from antehoc.data.cache import Cache, Put
 from antehoc.data.dataset import Picture
-from antehoc.data.fingerprints import content_key
-from antehoc.data.images import Loaded, load_batches
-from antehoc.errors import ImageError, is_out_of_memory
+from antehoc.data.rereading import pixel_batches
+from antehoc.errors import is_out_of_memory
 from antehoc.nn.backbone import Backbone, Features
 from antehoc.nn.frozen import frozen_copy
 from antehoc.nn.network import ConceptNet
@@ -91,18 +90,22 @@ class Engine:
         missing = [picture for picture, hit in zip(pictures, cached, strict=True) if not hit]
         fresh = track(self._compute(missing, turns), "Looking at the images", len(missing))
 
-        def tokens(picture: Picture, key: str, hit: bool) -> NDArray[np.float16]:
+        def tokens(picture: Picture, key: str, hit: bool, put: Put) -> NDArray[np.float16]:
             if hit and (stored := self._cache.get(key)) is not None:
                 return np.frombuffer(stored, np.float16)
             computed = next(self._compute([picture], turns) if hit else fresh)
-            self._cache.put(key, computed.tobytes())
+            put(key, computed.tobytes())
             return computed
 
         rows, columns, width = self.net.backbone.shape
-        each = map(tokens, pictures, keys, cached)
-        while batch := list(islice(each, CPU_HEAD_BATCH if self._streams else self.batch_size)):
-            stacked = torch.from_numpy(np.stack(batch)).to(self.workers.device).view(len(batch), -1, width)
-            yield Features(stacked[:, 0], stacked[:, 1:].unflatten(1, (rows, columns)))
+        step = CPU_HEAD_BATCH if self._streams else self.batch_size
+        with self._cache.writing(step) as put:
+            each = map(tokens, pictures, keys, cached, repeat(put))
+            while batch := list(islice(each, step)):
+                stacked = (
+                    torch.from_numpy(np.stack(batch)).to(self.workers.device).view(len(batch), -1, width)
+                )
+                yield Features(stacked[:, 0], stacked[:, 1:].unflatten(1, (rows, columns)))
         next(fresh, None)  # ends the progress bar and the decoding threads
 
     def pooled(self, pictures: Sequence[Picture], turns: int = 0) -> Tensor:
@@ -213,19 +216,3 @@ class Engine:
 def upload(pixels: Sequence[NDArray[np.uint8]], device: torch.device) -> Tensor:
     """(images, 3, size, size) in uint8, channels last in memory."""
     return torch.from_numpy(np.stack(pixels)).to(device).permute(0, 3, 1, 2)
-
-
-def pixel_batches(
-    pictures: Sequence[Picture], size: int, batch_size: int
-) -> Iterator[list[NDArray[np.uint8]]]:
-    """The pixels of checked pictures, which must still be what they were when checked."""
-    for batch in load_batches(pictures, size, batch_size):
-        yield [_unchanged(picture, loaded).pixels for picture, loaded in batch]
-
-
-def _unchanged(picture: Picture, loaded: Loaded | ImageError) -> Loaded:
-    if isinstance(loaded, ImageError):
-        raise loaded
-    if content_key(Picture(picture.name, picture.source)) != picture.key:
-        raise ImageError(f"{picture.name} has changed since it was first read.")
-    return loaded

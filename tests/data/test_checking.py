@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
-from antehoc.data import fingerprints
+from antehoc.data import parallel
 from antehoc.data.checking import check, content_key
 from antehoc.data.sources import read_dataset
 from antehoc.errors import AntehocError
@@ -78,8 +78,8 @@ def test_neither_file_order_nor_worker_processes_change_the_result(tree, monkeyp
     (root / "0/0.png").write_bytes(b"")
     dataset = read_dataset(root)
     first = check(dataset)
-    monkeypatch.setattr(fingerprints, "PROCESS_CHUNKS", (2, 4))
-    monkeypatch.setattr(fingerprints, "worker_count", lambda: 2)
+    monkeypatch.setattr(parallel, "PROCESS_CHUNKS", (2, 4))
+    monkeypatch.setattr(parallel, "worker_count", lambda: 2)
     second = check(dataset.take(range(7, -1, -1)))
     assert (first.pictures, first.notes) == (second.pictures, second.notes)
     np.testing.assert_array_equal([first.labels, first.groups], [second.labels, second.groups])

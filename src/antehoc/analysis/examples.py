@@ -11,7 +11,8 @@ from PIL import Image
 from antehoc.analysis.explanation import Floats
 from antehoc.analysis.peaks import peak_positions
 from antehoc.data.dataset import Dataset
-from antehoc.data.images import decode, thread_pool
+from antehoc.data.images import decode
+from antehoc.data.parallel import thread_pool
 from antehoc.results import Example
 
 CROP_PIXELS = 96

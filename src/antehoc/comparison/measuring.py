@@ -16,7 +16,8 @@ from antehoc.comparison.columns import COLUMNS
 from antehoc.comparison.ledger import Trial
 from antehoc.comparison.rows import BLACK_BOX, Row
 from antehoc.data.dataset import Dataset
-from antehoc.inference import Engine, pixel_batches
+from antehoc.data.rereading import pixel_batches
+from antehoc.inference import Engine
 from antehoc.training.objective import Objective
 from antehoc.workers import Workers
 

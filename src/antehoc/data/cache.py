@@ -2,7 +2,10 @@
 
 import os
 import re
-from contextlib import suppress
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,8 +18,12 @@ from antehoc.progress import log
 
 DEFAULT_LIMIT_GB = 10.0
 CHECKSUM_BYTES = 8
+WRITERS = 4
 # ANTEHOC_CACHE may be a folder with other things in it: only names like these are ever deleted.
 ENTRY_NAME = re.compile(r"\.?[0-9a-f]{32}\.features")
+
+
+Put = Callable[[str, bytes], None]
 
 
 def cache_folder() -> Path:
@@ -67,19 +74,41 @@ class Cache:
 
     def put(self, key: str, content: bytes) -> None:
         """Store an entry, evicting the longest unused ones to make room."""
-        stored = xxhash.xxh3_64_digest(content) + content
-        self._written += len(stored)
+        if self._admit(content):
+            self._store(key, content)
+
+    @contextmanager
+    def writing(self, backlog: int) -> Iterator[Put]:
+        """A `put` that leaves the writing to threads, and waits only when they are `backlog` behind."""
+        pending: deque[Future[None]] = deque()
+
+        def put(key: str, content: bytes) -> None:
+            if self._admit(content):
+                pending.append(writers.submit(self._store, key, content))
+            if len(pending) > backlog:
+                pending.popleft().result()
+
+        with ThreadPoolExecutor(WRITERS) as writers:
+            yield put
+
+    def _admit(self, content: bytes) -> bool:
+        size = CHECKSUM_BYTES + len(content)
+        self._written += size
         # A data set larger than the cache would otherwise evict its own entries just before it needs them.
         if not self._writable or self._written > self.limit:
-            return
-        if self._room is None or self._room < len(stored):
-            self._room = self.limit - self.shrink(self.limit * 19 // 20 - len(stored))
-        self._room -= len(stored)
+            return False
+        if self._room is None or self._room < size:
+            self._room = self.limit - self.shrink(self.limit * 19 // 20 - size)
+        self._room -= size
+        return True
+
+    def _store(self, key: str, content: bytes) -> None:
         try:
-            write(self._path(key), stored)
+            write(self._path(key), xxhash.xxh3_64_digest(content) + content)
         except AntehocError as error:
-            log.warning("Going on without adding to the cache. %s", error)
-            self._writable = False
+            if self._writable:
+                self._writable = False
+                log.warning("Going on without adding to the cache. %s", error)
 
     def shrink(self, target: int) -> int:
         """Evict the longest unused entries until at most `target` bytes are left; return how many are."""

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from antehoc.data.dataset import Dataset, Picture
 from antehoc.data.duplicates import components, duplicate_pairs
-from antehoc.data.fingerprints import Fingerprint, content_key, fingerprints
+from antehoc.data.fingerprints import Fingerprint, content_key, fingerprint
+from antehoc.data.parallel import for_all
 from antehoc.errors import AntehocError, ImageError
 from antehoc.progress import track
 from antehoc.results import Note
@@ -35,7 +36,8 @@ def check(dataset: Dataset) -> Dataset:
 def _readable(dataset: Dataset) -> tuple[Dataset, list[Fingerprint]]:
     found: dict[int, Fingerprint] = {}
     notes = []
-    for row, result in enumerate(track(fingerprints(dataset.pictures), "Checking images", len(dataset))):
+    results = track(for_all(fingerprint, dataset.pictures), "Checking images", len(dataset))
+    for row, result in enumerate(results):
         if isinstance(result, ImageError):
             notes.append(Note("skipped", dataset.pictures[row].name, str(result)))
         else:

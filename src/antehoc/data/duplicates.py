@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from antehoc.data.dataset import Picture
 from antehoc.data.fingerprints import Fingerprint, miniature
-from antehoc.data.images import opened, thread_pool
+from antehoc.data.images import opened
+from antehoc.data.parallel import thread_pool
 from antehoc.errors import ImageError
 
 ORDERINGS = 10  # each finds most copies, so together they miss almost none

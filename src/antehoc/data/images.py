@@ -3,15 +3,11 @@
 import functools
 import io
 import math
-import os
 import stat
 import statistics
 import warnings
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from itertools import islice
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -21,6 +17,7 @@ from PIL import Image, UnidentifiedImageError
 
 from antehoc.data.dataset import Picture
 from antehoc.data.limits import MAX_IMAGE_BYTES, MAX_PIXELS
+from antehoc.data.parallel import in_batches
 from antehoc.data.pixels import to_rgb, upright
 from antehoc.errors import AntehocError, ImageError
 
@@ -29,7 +26,6 @@ FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "AVIF", "JPEG2000
 LARGE = 4  # times the target size: from here on, shortcuts in shrinking no longer show
 MARGIN = 1.5  # times the target size that a shortcut leaves for the bicubic filter
 HEADERS_SAMPLED = 200
-MOST_WORKERS = 16
 
 
 class Loaded(NamedTuple):
@@ -68,15 +64,7 @@ def load_batches(
         except ImageError as error:
             return picture, ImageError(str(error))  # a fresh one, whose traceback holds no pixels
 
-    remaining = iter(pictures)
-    pending: deque[list[Future[tuple[Picture, Loaded | ImageError]]]] = deque()
-    with thread_pool() as pool:
-        while True:
-            while len(pending) < 2 and (batch := list(islice(remaining, batch_size))):
-                pending.append([pool.submit(attempt, picture) for picture in batch])
-            if not pending:
-                return
-            yield [future.result() for future in pending.popleft()]
+    return in_batches(attempt, pictures, batch_size)
 
 
 def typical_side(pictures: Sequence[Picture]) -> int:
@@ -88,22 +76,6 @@ def typical_side(pictures: Sequence[Picture]) -> int:
     if not sides:
         raise AntehocError("None of the images can be read. Check that the files are images, and whole.")
     return round(statistics.median(sides))
-
-
-def worker_count() -> int:
-    """The cores that this process may use."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, MOST_WORKERS)
-
-
-@contextmanager
-def thread_pool() -> Iterator[ThreadPoolExecutor]:
-    """A thread a core. Work that has not begun is dropped on leaving, so Ctrl-C is prompt."""
-    pool = ThreadPoolExecutor(worker_count())
-    try:
-        yield pool
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 @contextmanager

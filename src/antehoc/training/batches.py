@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 
 from antehoc.data.dataset import Dataset, Picture
-from antehoc.inference import Engine, pixel_batches, upload
+from antehoc.data.rereading import all_pixels, pixel_batches
+from antehoc.inference import Engine, upload
 from antehoc.nn.decoder import THUMBNAIL
 from antehoc.progress import track
 
@@ -84,10 +85,8 @@ def pooled_feed(dataset: Dataset, engine: Engine, *, decoder: bool = False, rota
     return Feed(held)
 
 
-def _decode(pictures: Sequence[Picture], size: int, device: torch.device, step: int = 256) -> Tensor:
-    images = torch.empty(len(pictures), size, size, 3, dtype=torch.uint8, device=device).permute(0, 3, 1, 2)
-    starts = range(0, len(pictures), step)
-    batches = track(pixel_batches(pictures, size, step), "Decoding images", len(starts))
-    for start, pixels in zip(starts, batches, strict=True):
-        images[start : start + step] = upload(pixels, device)
-    return images
+def _decode(pictures: Sequence[Picture], size: int, device: torch.device) -> Tensor:
+    images = np.empty((len(pictures), size, size, 3), np.uint8)
+    for row, pixels in enumerate(track(all_pixels(pictures, size), "Decoding images", len(pictures))):
+        images[row] = pixels
+    return torch.from_numpy(images).to(device).permute(0, 3, 1, 2)

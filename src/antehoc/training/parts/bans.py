@@ -7,8 +7,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from antehoc.data.dataset import Dataset, Picture
+from antehoc.data.rereading import pixel_batches
 from antehoc.data.sampling import balanced_rows
-from antehoc.inference import pixel_batches, upload
+from antehoc.inference import upload
 from antehoc.nn.signatures import from_signature
 from antehoc.training.parts.patches import Patches
 
