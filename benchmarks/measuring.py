@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import subprocess
 import sys
 import time
@@ -18,19 +19,22 @@ class Measured(NamedTuple):
         return json.loads(self.output.splitlines()[-1])
 
 
-def measure(*arguments: object, python: str = sys.executable, cache: Path | None = None) -> Measured:
+def measure(*arguments: object, cache: Path | None = None) -> Measured:
     """Run Python with these arguments, start-up included."""
     environment = os.environ | ({"ANTEHOC_CACHE": str(cache)} if cache else {})
-    started = time.perf_counter()
-    with subprocess.Popen(
-        [python, *map(str, arguments)], stdout=subprocess.PIPE, text=True, env=environment
-    ) as child:
-        output = child.stdout.read()
-        _, status, usage = os.wait4(child.pid, 0)
-    if status:
+    # A child's peak memory starts at its parent's, so this file runs as a small process in between.
+    line = [sys.executable, __file__, *map(str, arguments)]
+    finished = subprocess.run(line, stdout=subprocess.PIPE, text=True, env=environment)
+    if finished.returncode:
         raise SystemExit(f"Failed: {arguments}")
-    unit = 1e9 if sys.platform == "darwin" else 1e6
-    return Measured(time.perf_counter() - started, usage.ru_maxrss / unit, output)
+    return Measured(*json.loads(finished.stdout))
+
+
+def measure_child(arguments: list[str]) -> Measured:
+    started = time.perf_counter()
+    child = subprocess.run([sys.executable, *arguments], stdout=subprocess.PIPE, text=True, check=True)
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
+    return Measured(time.perf_counter() - started, peak, child.stdout)
 
 
 def command(*arguments: object, cache: Path | None = None) -> Measured:
@@ -44,3 +48,7 @@ def show(name: str, **figures: object) -> None:
 
 def photos_in(folder: Path) -> list[Path]:
     return sorted(folder.rglob("*.[jJ][pP]*[gG]"))
+
+
+if __name__ == "__main__":
+    print(json.dumps(measure_child(sys.argv[1:])))

@@ -4,7 +4,7 @@ Every encoder returns activations from 0 to 1 and, on request, maps whose top is
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
@@ -53,7 +53,9 @@ class AttributeEncoder(nn.Module):
         self.squash = Squash(families)
 
     def forward(self, units: Tensor) -> Encoded:
-        hidden = self.hidden(units * units.shape[-1] ** 0.5)
+        linear, activation = cast(nn.Linear, self.hidden[0]), self.hidden[1]
+        # Unit vectors have small entries. Enlarging the weights is the same as enlarging every patch.
+        hidden = activation(functional.linear(units, linear.weight * units.shape[-1] ** 0.5, linear.bias))
         attention, votes = self.attention(hidden).float().softmax(1), self.votes(hidden).float()
         with torch.autocast(units.device.type, enabled=False):
             activations = self.squash((attention * votes).sum(1))

@@ -30,7 +30,14 @@ class Batch(NamedTuple):
     turns: Tensor | None = None
 
     def take(self, rows: Tensor | slice) -> "Batch":
-        return Batch._make(None if field is None else field[rows] for field in self)
+        return Batch._make(None if field is None else _rows_of(field, rows) for field in self)
+
+
+def _rows_of(values: Tensor, rows: Tensor | slice) -> Tensor:
+    """`index_select` copies whole rows, and is several times as fast as indexing; but it drops a layout."""
+    if isinstance(rows, Tensor) and values.is_contiguous():
+        return values.index_select(0, rows.to(values.device))
+    return values[rows]
 
 
 @dataclass(frozen=True)

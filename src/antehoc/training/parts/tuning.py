@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import asdict
+from typing import Self
 
 import torch
 from torch import Tensor
@@ -28,6 +29,11 @@ THRESHOLD_RATE = 2e-3
 
 class PartObjective(Objective):
     """The objective on held patches. The reference head stays as it is, and teaches."""
+
+    def train(self, mode: bool = True) -> Self:
+        """No head has a mode, and walking the idle backbone would take as long as a small set's epoch."""
+        self.training = mode
+        return self
 
     def _on_features(self, batch: Batch) -> tuple[ConceptOutput, dict[str, Tensor]]:
         net, units = self.net, batch.units
@@ -56,9 +62,11 @@ class PartObjective(Objective):
 
 def _disturbed(units: Tensor) -> Tensor:
     """A random half of each image's patches, shifted by other images' patches as a changed context would."""
-    each = torch.arange(len(units), device=units.device)[:, None]
-    kept = units.shape[1] // 2 if units.shape[1] >= PLENTY_OF_PATCHES else units.shape[1]
-    units = units[each, torch.rand(units.shape[:2], device=units.device).topk(kept).indices]
+    images, patches, width = units.shape
+    kept = patches // 2 if patches >= PLENTY_OF_PATCHES else patches
+    rows = torch.rand(images, patches, device=units.device).topk(kept).indices
+    rows += patches * torch.arange(images, device=units.device)[:, None]
+    units = units.flatten(0, 1).index_select(0, rows.flatten()).view(images, kept, width)
     return units.add_(units[:, :1].roll(1, 0) - units[:, :1].roll(2, 0), alpha=STRAY)
 
 
