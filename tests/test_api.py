@@ -67,6 +67,16 @@ def test_rotation_and_the_decoder_learn_on_a_frozen_backbone(trained):
     assert last.losses["reconstruction"] < 0.8 * first.losses["reconstruction"]
 
 
+@pytest.mark.parametrize(
+    ("method", "weights"),
+    [("sarkar", {"attributes": 40, "fidelity": 4}), ("senn", {"attributes": 10, "stability": 1})],
+)
+def test_a_frozen_training_weighs_its_losses_as_documented(trained, method, weights):
+    losses = dict(trained(attributes=True, method=method).run.history[-1].losses)
+    total = losses.pop("total")
+    assert total == pytest.approx(sum(weights.get(name, 1) * loss for name, loss in losses.items()), rel=1e-4)
+
+
 def test_an_independent_bottleneck_is_right_on_the_true_attributes(trained):
     assert trained(method="cbm", cbm_training="independent").test_figures.correction_curve[-1] == 1
 
