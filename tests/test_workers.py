@@ -50,7 +50,9 @@ def launch(launcher, *arguments):
     return "".join(each.stdout for each in results)
 
 
-@pytest.mark.parametrize(("launcher", "options"), [(by_option, FINETUNE), (by_torchrun, {}), (by_slurm, {})])
+@pytest.mark.parametrize(
+    ("launcher", "options"), [(by_option, {}), (by_option, FINETUNE), (by_torchrun, {}), (by_slurm, {})]
+)
 def test_two_processes_match_one_count_each_image_once_and_write_once(
     trained, creatures, quick, tmp_path, launcher, options
 ):
