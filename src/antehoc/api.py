@@ -102,13 +102,13 @@ def train(
 @contextmanager
 def _session(workers: Workers, folder: RunFolder | None, plan: Plan, *, resume: bool) -> Iterator[Session]:
     """The leader holds the folder and the logs, and clears the unfinished state only after success."""
-    held, metrics = folder if is_leader() else None, None
+    held = folder if is_leader() else None
+    metrics = held.unfinished / "metrics.jsonl" if held else None
     with held.locked() if held else nullcontext():
         if held:
             if not resume:
                 held.forget_training()
             write(held.plan, to_json(plan))
-            metrics = held.unfinished / "metrics.jsonl"
         workers.barrier()
         with epoch_logger(metrics, workers.hardware.tensorboard if is_leader() else None) as record:
             yield Session(workers, folder.checkpoint if folder else None, record)

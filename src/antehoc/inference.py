@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import islice, repeat
+from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -11,7 +11,7 @@ import xxhash
 from numpy.typing import NDArray
 from torch import Tensor
 
-from antehoc.data.cache import Cache, Put
+from antehoc.data.cache import Cache
 from antehoc.data.dataset import Picture
 from antehoc.data.rereading import pixel_batches
 from antehoc.errors import is_out_of_memory
@@ -90,21 +90,21 @@ class Engine:
         missing = [picture for picture, hit in zip(pictures, cached, strict=True) if not hit]
         fresh = track(self._compute(missing, turns), "Looking at the images", len(missing))
 
-        def tokens(picture: Picture, key: str, hit: bool, put: Put) -> NDArray[np.float16]:
-            if hit and (stored := self._cache.get(key)) is not None:
-                return np.frombuffer(stored, np.float16)
-            computed = next(self._compute([picture], turns) if hit else fresh)
-            put(key, computed.tobytes())
-            return computed
-
         rows, columns, width = self.net.backbone.shape
         step = CPU_HEAD_BATCH if self._streams else self.batch_size
         with self._cache.writing(step) as put:
-            each = map(tokens, pictures, keys, cached, repeat(put))
+
+            def tokens(picture: Picture, key: str, hit: bool) -> NDArray[np.float16]:
+                if hit and (stored := self._cache.get(key)) is not None:
+                    return np.frombuffer(stored, np.float16)
+                computed = next(self._compute([picture], turns) if hit else fresh)
+                put(key, computed.tobytes())
+                return computed
+
+            each = map(tokens, pictures, keys, cached)
             while batch := list(islice(each, step)):
-                stacked = (
-                    torch.from_numpy(np.stack(batch)).to(self.workers.device).view(len(batch), -1, width)
-                )
+                flat = torch.from_numpy(np.stack(batch)).to(self.workers.device)
+                stacked = flat.view(len(batch), -1, width)
                 yield Features(stacked[:, 0], stacked[:, 1:].unflatten(1, (rows, columns)))
         next(fresh, None)  # ends the progress bar and the decoding threads
 
@@ -144,8 +144,10 @@ class Engine:
                 done += count
             return [columns] if done else []
 
-        first, *others = shares = self.workers.share(range(len(pictures)), work)
-        return {name: torch.cat([share[name] for share in shares]) for name in first} if others else first
+        shares = self.workers.share(range(len(pictures)), work)
+        if len(shares) == 1:  # joining would copy it
+            return shares[0]
+        return {name: torch.cat([share[name] for share in shares]) for name in shares[0]}
 
     @cached_property
     def _cache(self) -> Cache:

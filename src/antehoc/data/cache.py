@@ -23,9 +23,6 @@ WRITERS = 4
 ENTRY_NAME = re.compile(r"\.?[0-9a-f]{32}\.features")
 
 
-Put = Callable[[str, bytes], None]
-
-
 def cache_folder() -> Path:
     """`ANTEHOC_CACHE`, or else the user's cache folder."""
     return Path(os.environ.get("ANTEHOC_CACHE") or platformdirs.user_cache_dir("antehoc")).expanduser()
@@ -78,7 +75,7 @@ class Cache:
             self._store(key, content)
 
     @contextmanager
-    def writing(self, backlog: int) -> Iterator[Put]:
+    def writing(self, backlog: int) -> Iterator[Callable[[str, bytes], None]]:
         """A `put` that leaves the writing to threads, and waits only when they are `backlog` behind."""
         pending: deque[Future[None]] = deque()
 
