@@ -85,7 +85,7 @@ class Engine:
 
     def features(self, pictures: Sequence[Picture], turns: int = 0) -> Iterator[Features]:
         """Features of checked pictures, turned by quarter turns, from the cache where it has them."""
-        keys = [f"{self._fingerprint} {turns} {picture.key}" for picture in pictures]
+        keys = [f"{self._fingerprint} {turns} {each.key}{each.scale or ''}" for each in pictures]
         cached = [key in self._cache for key in keys]
         missing = [picture for picture, hit in zip(pictures, cached, strict=True) if not hit]
         fresh = track(self._compute(missing, turns), "Looking at the images", len(missing))

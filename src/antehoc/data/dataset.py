@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,13 +13,23 @@ from antehoc.results import Note
 SPLITS = ("train", "val", "test")
 
 
+@dataclass(frozen=True)
+class Scale:
+    """The pixel values that become 0 and 255, in every image of a data set that has more than 8 bits."""
+
+    black: float
+    white: float
+    floats: bool = False  # whether it was measured on floating-point images
+
+
 @dataclass(frozen=True, slots=True)
 class Picture:
     """One image: where it is, not its pixels."""
 
     name: str  # as shown to the user
-    source: Path | bytes | NDArray[np.uint8] | None  # a file, a file's bytes, RGB pixels, or out of reach
+    source: Path | bytes | NDArray[Any] | None  # a file, a file's bytes, pixels, or out of reach
     key: str = ""  # a hash of the content, once it has been checked
+    scale: Scale | None = None  # without one, a deep image is scaled by its own values
 
 
 @dataclass(frozen=True)
@@ -44,6 +54,7 @@ class Dataset:
     attributes: Attributes | None = None
     notes: tuple[Note, ...] = ()
     made_splits: tuple[str, ...] = ()  # the splits that antehoc drew, not the user
+    scale: Scale | None = None  # that of every picture
 
     def __len__(self) -> int:
         return len(self.pictures)
@@ -59,6 +70,13 @@ class Dataset:
             groups=self.groups[index],
             attributes=self.attributes and replace(self.attributes, values=self.attributes.values[index]),
         )
+
+    def scaled(self, scale: Scale | None) -> Self:
+        """With this scale on every picture."""
+        if scale == self.scale:
+            return self
+        pictures = tuple(replace(picture, scale=scale) for picture in self.pictures)
+        return replace(self, pictures=pictures, scale=scale)
 
     def split(self, *names: str) -> Self:
         """The images of the named splits."""

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import count
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from antehoc.data.dataset import Picture
+from antehoc.data.dataset import Picture, Scale
 from antehoc.data.images import blaming
 from antehoc.data.listing import absolute, walk
 from antehoc.data.pixels import CHANNELS, array_to_rgb, to_rgb, upright
@@ -26,9 +27,9 @@ def is_single(images: Any) -> bool:
     return isinstance(images, Picture | Image.Image | bytes | bytearray) or hasattr(images, "read")
 
 
-def as_pictures(images: Any) -> Iterator[Picture]:
+def as_pictures(images: Any, scale: Scale | None = None) -> Iterator[Picture]:
     """Pictures from paths, folders, PIL images, arrays, tensors, bytes, or any iterable of those."""
-    return _flatten(images, count())
+    return (replace(picture, scale=scale) for picture in _flatten(images, count()))
 
 
 def _flatten(images: Any, numbers: Iterator[int]) -> Iterator[Picture]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from antehoc.data.dataset import Attributes, Dataset, Picture
+from antehoc.data.dataset import Attributes, Dataset, Picture, Scale
 from antehoc.results import Note
 
 
@@ -43,7 +43,9 @@ def to_manifest(dataset: Dataset) -> Manifest:
     )
 
 
-def from_manifest(manifest: Manifest, classes: tuple[str, ...], blank: Attributes | None) -> Dataset:
+def from_manifest(
+    manifest: Manifest, classes: tuple[str, ...], blank: Attributes | None, scale: Scale | None = None
+) -> Dataset:
     """`blank` describes the attributes, and gets its values here."""
     columns = zip(manifest.images, manifest.paths, manifest.keys, strict=True)
     pictures = tuple(Picture(name, None if path is None else Path(path), key) for name, path, key in columns)
@@ -59,4 +61,4 @@ def from_manifest(manifest: Manifest, classes: tuple[str, ...], blank: Attribute
         blank,
         manifest.notes,
         manifest.made_splits,
-    )
+    ).scaled(scale)
