@@ -1,5 +1,6 @@
 import base64
 import io
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -10,6 +11,7 @@ import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from PIL import Image
 
+from antehoc.analysis import figure_fonts
 from antehoc.analysis.concepts import Concepts
 from antehoc.analysis.explanation import Explanation
 from antehoc.analysis.figures import draw_cooccurrence, draw_explanation, draw_top_images
@@ -126,7 +128,43 @@ def test_awkward_names_stay_short_plain_text(texts):
         lambda: draw_cooccurrence(concepts, classes),
     ):
         draw()
-        assert any(text.startswith("$\\bad{_$") and "…" in text for text in words(texts))
+        assert any(text.startswith("$\\bad{_$") for text in words(texts))
+        assert any("…" in text for text in words(texts))
+
+
+def draw_each(name):
+    concepts = Concepts([Concept("c0", name=name, examples=(EXAMPLE,), cooccurrence={0: 1.0})])
+    yield draw_explanation(make_explanation([1], known_concepts=concepts))
+    yield draw_top_images(concepts)
+    yield draw_cooccurrence(concepts, ["cat", "dog"])
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "pale belly with fine dark streaks down to the flanks",
+        "has_upperparts_colour=iridescent_green_and_blue",
+    ],
+)
+def test_a_long_concept_name_is_wrapped_whole(texts, name):
+    for _ in draw_each(name):
+        assert name.replace(" ", "") in "".join(words(texts)).replace(" ", "")
+        parts = [box for text, box in texts if len(text) > 5 and text in name]
+        assert all(box.count_overlaps([other for _, other in texts]) == 1 for box in parts)
+
+
+def test_any_installed_font_lends_its_letters(texts):
+    if not (shutil.which("fc-list") and subprocess.check_output(["fc-list", ":lang=ja"])):
+        pytest.skip("no Japanese font is installed")
+    for _ in draw_each("良品 red きず"):
+        assert any("良品 red きず" in text for text in words(texts))
+
+
+def test_letters_that_no_font_has_are_reported_once(texts, caplog):
+    figure_fonts._advise_once.cache_clear()
+    for _ in draw_each("a\U000effff"):
+        assert any("a□" in text for text in words(texts))
+    assert caplog.text.count("fonts-noto-cjk") == 1
 
 
 @pytest.mark.parametrize(("whole", "shown", "hidden"), [(False, CROP, CONTEXT), (True, CONTEXT, CROP)])

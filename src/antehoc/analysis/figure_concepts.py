@@ -6,10 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 from numpy.typing import NDArray
+from rich.cells import cell_len
 
 from antehoc.analysis.concepts import Concepts
 from antehoc.analysis.examples import opened
-from antehoc.analysis.figure_sheet import INK, MARGIN, MUTED, PANEL, PAPER, Sheet
+from antehoc.analysis.figure_sheet import INK, LEADING, MARGIN, MUTED, PANEL, PAPER, Sheet
 from antehoc.results import Concept
 
 _MOST_CONCEPTS, _MOST_EXAMPLES = 60, 8
@@ -21,8 +22,12 @@ def draw_top_images(concepts: Concepts, whole: bool = False) -> bytes:
     """A strip of training images for each concept: crops round its peak, or else the `whole` images."""
     shown, more = concepts[:_MOST_CONCEPTS], len(concepts) - _MOST_CONCEPTS
     slots = min(max([4, *(len(concept.examples) for concept in shown)]), _MOST_EXAMPLES)
-    tile, gap, gutter, pitch = 64, 4, 32, 106
+    tile, gap, gutter = 64, 4, 32
     strip = slots * (tile + gap) - gap
+    longest = max((cell_len(_caption(concept)) for concept in shown), default=1)
+    lines = min(math.ceil(longest * 11 / (strip - 120)), 4)  # a generous letter, beside the note
+    headroom = (lines - 1) * LEADING
+    pitch = 106 + headroom
     columns = 1 if len(shown) <= 4 else 2 if len(shown) <= 30 else 3
     bottom = 96 + math.ceil(len(shown) / columns) * pitch
     width = max(2 * MARGIN + columns * (strip + gutter) - gutter, 560)
@@ -33,10 +38,11 @@ def draw_top_images(concepts: Concepts, whole: bool = False) -> bytes:
 
     for index, concept in enumerate(shown):
         row, column = divmod(index, columns)
-        left, top = MARGIN + column * (strip + gutter), 96 + row * pitch
+        left, top = MARGIN + column * (strip + gutter), 96 + headroom + row * pitch
         note = f"in {concept.presence:.0%} of images"
         taken = sheet.text(left + strip, top + 13, note, size=11, colour=MUTED, align="right", room=strip)
-        sheet.text(left, top + 13, _caption(concept), size=13, bold=True, room=strip - taken - 12)
+        room = strip - taken - 12
+        sheet.text(left, top + 13, _caption(concept), size=13, bold=True, room=room, lines=lines, upward=True)
         if not concept.examples:
             sheet.box((left, top + 26, strip, tile), PANEL)
             sheet.text(left + 16, top + 26 + tile / 2, "No examples are stored.", colour=MUTED)
@@ -64,11 +70,11 @@ def draw_cooccurrence(concepts: Concepts, classes: Sequence[str]) -> bytes:
         )
 
     wide, high = min(max(480 / max(len(columns), 1), 36), 140), 32
-    longest = max((len(classes[column]) for column in columns), default=0)
-    slanted = longest * 7.5 > wide and wide < 120
-    name_room = min(longest * 8 + 12, 170) if slanted else wide - 8
+    longest = max((cell_len(classes[column]) for column in columns), default=0)
+    slanted = longest * 7.5 > wide - 8
+    name_room = min(longest * 8 + 12, 320) if slanted else wide - 8
     overhang = name_room * math.sqrt(0.5) if slanted else 0
-    left, top = MARGIN + 236, 124 + 18 * len(notes) + overhang
+    left, top = MARGIN + 326, 124 + 18 * len(notes) + overhang
     width = max(left + len(columns) * wide + max(overhang - wide / 2, 0) + MARGIN, 620)
     sheet = Sheet(width, top + len(rows) * high + MARGIN)
     subtitle = "The percentage of each class's training images that show the concept."
@@ -83,7 +89,7 @@ def draw_cooccurrence(concepts: Concepts, classes: Sequence[str]) -> bytes:
         )
     for line, row in enumerate(rows):
         y, concept = top + line * high, concepts[row]
-        sheet.text(left - high - 14, y + 15, _caption(concept), align="right", room=190)
+        sheet.text(left - high - 14, y + 15, _caption(concept), align="right", room=280, lines=2)
         if concept.examples:
             sheet.picture(opened(concept.examples[0].crop), (left - high - 4, y, high - 2, high - 2))
         for place, share in enumerate(shares[row, columns].tolist()):

@@ -15,8 +15,8 @@ from antehoc.analysis.figure_sheet import INK, MARGIN, MUTED, PANEL, PAPER, Box,
 
 _FOR, _AGAINST = "#2667c4", "#d4552b"
 _MOST_CONCEPTS, _MOST_EXAMPLES = 5, 3
-_WIDTH, _PHOTO = 1240, 390
-_NAMES, _HEAT, _EXAMPLES, _BARS = 454, 660, 780, 992  # where each column of the table starts
+_WIDTH, _PHOTO = 1320, 390
+_NAMES, _HEAT, _EXAMPLES, _BARS = 454, 740, 860, 1072  # where each column of the table starts
 _TALL, _SHORT = 98, 32  # the height of a row with pictures, and of one without
 
 
@@ -99,9 +99,9 @@ def _draw_table(
         _draw_bar(sheet, edges[index], edges[index + 1], middle, term.value, term.colour)
         y = below
 
-    total = f"score for {shorten(explanation.label, 40)}"
+    total = f"score for {shorten(explanation.label, 52)}"
     if explanation.against is not None:
-        total = f"lead of {shorten(explanation.label, 18)} over {shorten(explanation.against, 18)}"
+        total = f"lead of {shorten(explanation.label, 26)} over {shorten(explanation.against, 26)}"
     sheet.line((_NAMES, y), (right, y), INK, 1.2)
     sheet.text(_NAMES + 32, y + 18, f"Sum: the {total}", size=13, bold=True, room=_BARS - _NAMES - 44)
     _draw_bar(sheet, edges[0], edges[-1], y + 18, explanation.logit, INK)
@@ -111,9 +111,9 @@ def _draw_concept(
     sheet: Sheet, explanation: Explanation, evidence: Evidence, photo: Image.Image, y: float
 ) -> None:
     left, room = _NAMES + 32, _HEAT - _NAMES - 42
-    sheet.text(left, y - 9, evidence.name, size=13, bold=True, room=room)
+    sheet.text(left, y - 5, evidence.name, size=13, bold=True, room=room, lines=3, upward=True)
     product = f"{evidence.activation:.2f} \N{MULTIPLICATION SIGN} weight {_signed(evidence.weight)}"
-    sheet.text(left, y + 10, product, size=11, colour=MUTED, room=room)
+    sheet.text(left, y + 14, product, size=11, colour=MUTED, room=room)
     width, _ = fit(photo.size, 108, 88)
     sheet.picture(_lit(photo, evidence.heat), (_HEAT, y - 44, width, 88))
     known = explanation.known_concepts

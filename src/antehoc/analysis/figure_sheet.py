@@ -2,23 +2,24 @@
 
 import io
 import itertools
-from functools import cache
+import re
 from typing import Literal
 
 import numpy as np
-from matplotlib import font_manager
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 from matplotlib.patches import Circle, FancyBboxPatch, Patch
 from matplotlib.transforms import Affine2D
 from PIL import Image, ImageDraw
 
+from antehoc.analysis.figure_fonts import typeset
+
 INK, MUTED, RULE, PANEL, PAPER = "#1c2333", "#667085", "#d9dde5", "#f3f5f8", "#ffffff"
 MARGIN = 32
+LEADING = 15  # from one line of a wrapped name to the next
 _ZOOM = 1.5  # pixels to a unit of the page, so that text stays crisp on dense screens
-# Matplotlib ships the first font. The others add Chinese, Japanese and Korean where they are installed.
-_FONTS = ("DejaVu Sans", "Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei")
 
 Box = tuple[float, float, float, float]  # left, top, width, height
 Align = Literal["left", "center", "right"]
@@ -54,31 +55,36 @@ class Sheet:
         align: Align = "left",
         room: float | None = None,
         turn: float = 0,
+        lines: int = 1,
+        upward: bool = False,
     ) -> float:
-        """One line, centred on `y` and shortened to fit `room` (or else the page). Returns its width."""
-        weight = 700 if bold else 400
-        font = font_manager.FontProperties(family=_families(weight), weight=weight, size=size)
+        """Words on up to `lines` lines, shortened to fit `room` (or else the page). Returns their width.
+
+        The lines are centred on `y`, or with `upward` the last one is.
+        """
+        whole, font = typeset(shorten(words, 400), size, 700 if bold else 400)
         room = self.width - MARGIN - x if room is None else room
-        whole = line = _printable(shorten(words, 400), weight)
-        length = len(whole)
-        while (width := self._measure(line, font)) > room and length > 1:
+        rows, length = [whole], len(whole)
+        while (width := max(self._measure(row, font) for row in rows)) > room and length > 1:
             length = max(1, min(length - 1, int(length * room / width)))
-            line = shorten(whole, length)
-        self._figure.text(
-            x,
-            y,
-            line,
-            transform=self._frame,
-            fontproperties=font,
-            color=colour,
-            ha=align,
-            va="center_baseline",
-            rotation=turn,
-            rotation_mode="anchor",
-            parse_math=False,
-            usetex=False,
-            zorder=next(self._layers),
-        )
+            rows = _wrap(whole, length, lines)
+        above = (len(rows) - 1) * (1 if upward else 0.5)
+        for index, row in enumerate(rows):
+            self._figure.text(
+                x,
+                y + (index - above) * LEADING,
+                row,
+                transform=self._frame,
+                fontproperties=font,
+                color=colour,
+                ha=align,
+                va="center_baseline",
+                rotation=turn,
+                rotation_mode="anchor",
+                parse_math=False,
+                usetex=False,
+                zorder=next(self._layers),
+            )
         return width
 
     def box(self, box: Box, fill: str | tuple[float, ...], radius: float = 5) -> None:
@@ -122,7 +128,7 @@ class Sheet:
         artist.set(transform=self._frame, zorder=next(self._layers))
         self._figure.add_artist(artist)
 
-    def _measure(self, line: str, font: font_manager.FontProperties) -> float:
+    def _measure(self, line: str, font: FontProperties) -> float:
         return self._canvas.get_renderer().get_text_width_height_descent(line, font, ismath=False)[0] / _ZOOM
 
 
@@ -140,19 +146,9 @@ def shorten(words: str, length: int) -> str:
     return f"{words[: length - 1 - tail]}…{words[len(words) - tail :]}"
 
 
-@cache
-def _families(weight: int) -> list[str]:
-    installed = {font.name for font in font_manager.fontManager.ttflist if font.weight == weight}
-    return [name for name in _FONTS if name in installed]
-
-
-@cache
-def _glyphs(weight: int) -> frozenset[int]:
-    fonts = [font_manager.FontProperties(family=[name], weight=weight) for name in _families(weight)]
-    files = map(font_manager.findfont, fonts)
-    return frozenset(code for file in files for code in font_manager.get_font(file).get_charmap())
-
-
-def _printable(words: str, weight: int) -> str:
-    """One line, with a box for what no font has: Matplotlib would warn, and warning filters are global."""
-    return "".join(letter if ord(letter) in _glyphs(weight) else "□" for letter in " ".join(words.split()))
+def _wrap(words: str, length: int, lines: int) -> list[str]:
+    """Unlike `textwrap`, this also breaks after the punctuation in names such as `wing_colour=brown`."""
+    rows = re.findall(rf".{{1,{length}}}(?:$|(?= )|(?<=[ _:=/-]))|.{{{length}}}", words)
+    if len(rows) > lines:
+        rows[lines - 1 :] = [shorten("".join(rows[lines - 1 :]).strip(), length)]
+    return [row.strip() for row in rows]
