@@ -85,6 +85,29 @@ def test_names_in_the_card_stay_text(trained, name):
     assert html.unescape(text).count(f"| {name} |") == 2
 
 
+def test_control_characters_do_not_reach_the_card(trained):
+    model, name = trained(), "a\x1b[2J\x00\x9b\u202e"
+    card = replace(model.run.card, classes=(name,), concepts=(replace(model.concepts[0], name=name),))
+    assert model_card(card, model.test_figures.to_dict(), "ada/birds").replace("\n", "").isprintable()
+
+
+@pytest.mark.parametrize(
+    ("backbone", "tune", "origin"),
+    [
+        ("resnet18", "frozen", ("timm/resnet18.a1_in1k", "apache-2.0", None)),
+        ("convnextv2_atto.fcmae", "finetune", ("timm/convnextv2_atto.fcmae", "cc-by-nc-4.0", None)),
+        ("mobilevit_s.cvnets_in1k", "frozen", ("timm/mobilevit_s.cvnets_in1k", "other", "cvnets-license")),
+        ("resnet18", "scratch", (None, None, None)),
+        ("own", "frozen", (None, None, None)),
+    ],
+)
+def test_the_card_names_the_pretrained_weights_that_it_carries(trained, backbone, tune, origin):
+    model = trained()
+    card = replace(model.run.card, settings=replace(model.run.card.settings, backbone=backbone, tune=tune))
+    data = huggingface_hub.ModelCard(model_card(card, model.test_figures.to_dict(), "ada/birds")).data
+    assert (data.base_model, data.license, data.license_name) == origin
+
+
 def test_only_an_untouched_card_is_replaced(trained, tmp_path):
     model, readme = trained(), tmp_path / "README.md"
     readme.write_text(model_card(model.run.card, model.test_figures.to_dict(), "old/name"))

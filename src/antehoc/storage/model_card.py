@@ -4,13 +4,28 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import timm
+
+from antehoc.config import Settings
 from antehoc.storage.card import OWN_BACKBONE, Card
 from antehoc.storage.tensors import checksum
+from antehoc.terminal import printable
 
 MOST_ROWS = 200
 SEAL = "<!-- Written by antehoc, which replaces this card until someone edits it: {} -->\n"
 # What Markdown or the Hub would read as markup, a link or a formula; an underscore inside a word is none.
 MARKUP = re.compile(r"[\\`*\[\]<>|&$~:@]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.", re.IGNORECASE)
+# Those of timm's licences that the Hub has an identifier for. It refuses a card with any other.
+HUB_LICENSES = (
+    "apache-2.0",
+    "mit",
+    "bsd-3-clause",
+    "cc-by-4.0",
+    "cc-by-nc-4.0",
+    "apple-ascl",
+    "gemma",
+    "unknown",
+)
 SHARES = {
     "accuracy": "Accuracy",
     "balanced_accuracy": "Accuracy, with every class counting the same",
@@ -22,7 +37,7 @@ PAGE = """\
 ---
 library_name: antehoc
 pipeline_tag: image-classification
-tags:
+{origin}tags:
 - concept-based
 - interpretability
 ---
@@ -83,6 +98,7 @@ def model_card(card: Card, evaluation: Mapping[str, Any], repo_id: str) -> str:
     limits = [*LIMITS, *[SARKAR_LIMIT] * (settings.method == "sarkar")]
     limits += [_text(note["message"]) for note in evaluation["notes"]]
     page = PAGE.format(
+        origin="".join(f"{key}: {value}\n" for key, value in _origin(settings).items() if value),
         classes=len(classes),
         concepts=len(concepts),
         version=_text(card.antehoc),
@@ -106,6 +122,17 @@ def is_untouched_card(content: bytes) -> bool:
     return seal == SEAL.format(checksum(b"".join(page))).encode()
 
 
+def _origin(settings: Settings) -> dict[str, str | None]:
+    """Whose pretrained weights the run carries, and on what terms, in the Hub's fields."""
+    config = timm.models.get_pretrained_cfg(settings.backbone)
+    if config is None or settings.tune == "scratch":  # the user's own module, or the user's own weights
+        return {}
+    origin = {"base_model": config.hf_hub_id, "license": config.license}
+    if config.license and config.license not in HUB_LICENSES:
+        origin |= {"license": "other", "license_name": config.license}
+    return origin
+
+
 def _table(header: Sequence[str], rows: Sequence[Iterable[str]]) -> str:
     lines = [header, ["---"] * len(header), *rows[:MOST_ROWS]]
     table = "\n".join(f"| {' | '.join(map(_text, line))} |" for line in lines)
@@ -114,5 +141,5 @@ def _table(header: Sequence[str], rows: Sequence[Iterable[str]]) -> str:
 
 def _text(words: str) -> str:
     """One line that renders as typed."""
-    line = " ".join(words.encode(errors="replace").decode().split())
+    line = printable(" ".join(words.split()))
     return MARKUP.sub(lambda match: f"&#{ord(match[0])};", line)
