@@ -1,10 +1,13 @@
-"""Results as text for a person. Users' text is never read as markup."""
+"""Results as text for a person. Users' text is never read as markup, nor obeyed by the terminal."""
 
 import json
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from rich.cells import cell_len
+
 from antehoc.results import ClassChange, Finding, Prediction
+from antehoc.terminal import printable
 
 if TYPE_CHECKING:
     from antehoc.analysis.evaluation import Evaluation
@@ -13,6 +16,7 @@ if TYPE_CHECKING:
 
 MOST_TERMS = 8
 MOST_FINDINGS = 3
+WIDEST_COLUMN = 40
 NOT_SHARES = ("images", "concepts", "concepts_per_answer", "explanation_error", "omega", "attribute_f1")
 
 
@@ -20,44 +24,53 @@ def print_json(content: Any) -> None:
     print(json.dumps(content), flush=True)
 
 
+def print_lines(*lines: object) -> None:
+    for line in lines:
+        print(printable(str(line)))
+
+
 def print_rows(rows: Iterable[Sequence[str]], indent: str = "") -> None:
-    """Columns padded to their widest cell."""
-    rows = list(rows)
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        print(indent + "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+    """Columns padded to their widest cell. A very long cell pushes only its own row out of line."""
+    table = [[printable(cell) for cell in row] for row in rows]
+    widths = [
+        max((width for width in map(cell_len, column) if width <= WIDEST_COLUMN), default=0)
+        for column in zip(*table, strict=True)
+    ]
+    for row in table:
+        cells = [cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        print(indent + "  ".join(cells).rstrip())
 
 
 def print_prediction(prediction: Prediction) -> None:
     if prediction.error is not None:
-        print(f"{prediction.image}\terror: {prediction.error}")
+        print(printable(prediction.image), f"error: {printable(prediction.error)}", sep="\t")
         return
     cells = [prediction.image, prediction.label, f"{prediction.probability:.1%}"]
     cells += ["unfamiliar"] if prediction.unfamiliar else []
     cells += [f"{key}={value:.2f}" for key, value in (prediction.activations or {}).items() if value]
-    print(*cells, sep="\t")
+    print(*map(printable, cells), sep="\t")
 
 
 def print_explanation(why: "Explanation") -> None:
     rival = "" if why.against is None else f", against {why.against}"
-    print(f"{why.image}: {why.label} ({why.probability:.1%}){rival}")
+    print_lines(f"{why.image}: {why.label} ({why.probability:.1%}){rival}")
     largest = {
         term.id for term in sorted(why.concepts, key=lambda term: -abs(term.contribution))[:MOST_TERMS]
     }
     rows = [
         (
-            f"{term.contribution:+7.2f}",
+            f"{term.contribution:+z7.2f}",
             term.name,
-            f"{term.activation:.2f} x {term.weight:.2f}",
+            f"{term.activation:z.2f} x {term.weight:z.2f}",
             f"at {term.peak[0]:.0f}, {term.peak[1]:.0f}" if term.heat.any() else "absent",
         )
         for term in why.concepts
         if term.id in largest
     ]
     if others := [term.contribution for term in why.concepts if term.id not in largest]:
-        rows.append((f"{sum(others):+7.2f}", f"{len(others)} others", "", ""))
-    print_rows([*rows, (f"{why.bias:+7.2f}", "bias", "", ""), (f"{why.logit:+7.2f}", "total", "", "")])
-    print(f"  {why.caveat}\n" if why.caveat else "")
+        rows.append((f"{sum(others):+z7.2f}", f"{len(others)} others", "", ""))
+    print_rows([*rows, (f"{why.bias:+z7.2f}", "bias", "", ""), (f"{why.logit:+z7.2f}", "total", "", "")])
+    print(f"  {printable(why.caveat)}\n" if why.caveat else "")
 
 
 def print_evaluation(evaluation: "Evaluation", only: Sequence[str] = ()) -> None:
@@ -87,7 +100,7 @@ def print_findings(findings: Sequence[Finding]) -> None:
     if findings:
         print("\nWorth a look:")
     for finding in findings[:MOST_FINDINGS]:
-        print(f"  {', '.join(finding.concepts)} ({finding.kind.replace('_', ' ')}): {finding.reason}")
+        print_lines(f"  {', '.join(finding.concepts)} ({finding.kind.replace('_', ' ')}): {finding.reason}")
 
 
 def print_changes(changes: Sequence[ClassChange]) -> None:
