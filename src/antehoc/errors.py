@@ -25,10 +25,16 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> AntehocError:
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """PyTorch has an error type for this on GPUs only."""
-    return isinstance(error, MemoryError) or any(
-        sign in str(error) for sign in ("out of memory", "allocate memory")
+    """PyTorch has an error type for this on GPUs only, and its words for a CPU differ by system."""
+    signs = (
+        "out of memory",
+        "allocate memory",
+        "not enough memory",
+        "bad_alloc",
+        "bad alloc",
+        "alloc_failed",
     )
+    return isinstance(error, MemoryError) or any(sign in str(error).lower() for sign in signs)
 
 
 def import_extra(module: str, extra: str) -> ModuleType:
@@ -37,5 +43,6 @@ def import_extra(module: str, extra: str) -> ModuleType:
         return importlib.import_module(module)
     except ImportError as error:
         raise AntehocError(
-            f'This needs {module}, which comes with the {extra!r} extra. Run: pip install "antehoc[{extra}]"'
+            f"This needs {module}, which comes with the {extra!r} extra. "
+            f'In your clone of antehoc, run: pip install ".[{extra}]"'
         ) from error
