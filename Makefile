@@ -1,13 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST := .venv-lowest
 
-.PHONY: demo test lint
+.PHONY: demo test test-lowest lint
 
 demo: .venv/.core
 	$(BIN)/antehoc demo
 
 test: .venv/.everything
 	$(BIN)/pytest
+
+# The core tests on the lowest versions that pyproject.toml admits.
+test-lowest: $(LOWEST)/.installed
+	$(LOWEST)/bin/pytest --ignore tests/report --ignore tests/test_packaging.py --ignore tests/analysis/test_naming.py
 
 lint: .venv/.everything
 	$(BIN)/ruff check .
@@ -23,5 +28,14 @@ $(BIN)/python:
 	touch $@
 
 .venv/.everything: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -e ".[export,name,tensorboard,dev]"
+	$(BIN)/python -m pip install -e ".[dicom,export,heif,name,tensorboard,dev]"
 	touch $@ .venv/.core
+
+# Made afresh, since uv keeps an installed version that a lowered floor still admits.
+# The name extra stays out, because transformers would lift the floors of the core.
+$(LOWEST)/.installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install uv
+	$(BIN)/uv venv --clear --python 3.11 $(LOWEST)
+	$(BIN)/uv pip install --python $(LOWEST) --resolution lowest-direct \
+		-e ".[dicom,export,heif,tensorboard]" "hypothesis>=6.100" "pytest>=8" "scikit-learn>=1.4"
+	touch $@
