@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from antehoc.config import DataOptions
-from antehoc.data.columns import USUAL_NAMES, Roles, find_roles, require_column
+from antehoc.data.columns import LABEL_NAMES, USUAL_NAMES, Roles, find_roles, refuse_columns, require_column
 from antehoc.data.dataset import Attributes, Dataset
 from antehoc.data.matching import NameIndex, forward_slashes
 from antehoc.data.samples import group_numbers
@@ -29,6 +29,9 @@ def annotate(dataset: Dataset, table: Table, options: DataOptions, links: Links 
     per_image = True
     if links is None:
         links, roles, per_image = _link(dataset, table, roles, notes)
+    if not per_image and len(np.unique(dataset.groups)) == len(dataset):
+        cause = f"the rows of {table.name} are classes. Give a table with a row for each image."
+        refuse_columns(options, ["group_column"], cause)
     rows = sorted({row for row, _ in links})
     attributes = _read(table, rows, roles, options, per_image, notes)
     position = {row: index for index, row in enumerate(rows)}
@@ -169,10 +172,8 @@ def _read(
     table: Table, rows: list[int], roles: Roles, options: DataOptions, per_image: bool, notes: list[Note]
 ) -> Attributes:
     asked = [name.strip() for name in (options.attribute_columns or "").split(",") if name.strip()]
-    titles = dict.fromkeys(require_column(table, name) for name in asked)
-    role_names = {
-        plain(name) for name in (*USUAL_NAMES["image"], "label", "class", "class_name", "label_name")
-    }
+    titles = dict.fromkeys(require_column(table, name, "attribute_columns") for name in asked)
+    role_names = {plain(name) for name in (*USUAL_NAMES["image"], *LABEL_NAMES)}
     columns, left_out = [], []
     # Sorted, so that the order of the table's columns does not change the model.
     for title in sorted(

@@ -1,33 +1,33 @@
 """Which column of a table holds the images, the labels, the splits and the groups."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from antehoc.config import DataOptions
 from antehoc.data.listing import is_image_name
 from antehoc.data.table import Table, plain, read_table
-from antehoc.errors import unknown
+from antehoc.errors import AntehocError, unknown
 
+LABEL_NAMES = ("label", "labels", "class", "class_name", "label_name")  # these are never an attribute
 # In order of preference, and compared without case, spaces or punctuation.
 USUAL_NAMES = {
     "image": (
         *("image", "images", "image_path", "img_path", "file_path", "path", "file_name", "file", "img"),
         *("image_file", "image_name", "img_name", "photo", "picture", "image_id"),
     ),
-    "label": (
-        "label",
-        "labels",
-        "class",
-        "class_name",
-        "label_name",
-        "species",
-        "diagnosis",
-        "category",
-        "target",
-    ),
+    "label": (*LABEL_NAMES, "species", "diagnosis", "category", "target"),
     "split": ("split", "subset", "partition", "set"),
     "group": ("group", "group_id", "patient", "patient_id"),
 }
 CELLS_SAMPLED = 20
+
+
+class ColumnError(AntehocError):
+    """An option names a column that the data lacks or cannot use."""
+
+    def __init__(self, message: str, option: str = "") -> None:
+        super().__init__(message)
+        self.option = option
 
 
 class Roles(NamedTuple):
@@ -49,11 +49,18 @@ def find_column(table: Table, name: str) -> str | None:
     return next((title for title in table.columns if plain(name) and plain(title) == plain(name)), None)
 
 
-def require_column(table: Table, name: str) -> str:
+def require_column(table: Table, name: str, option: str) -> str:
     title = find_column(table, name)
     if title is None:
-        raise unknown(f"column in {table.name} named", name, table.columns)
+        raise ColumnError(str(unknown(f"column in {table.name} named", name, table.columns)), option)
     return title
+
+
+def refuse_columns(options: DataOptions, names: Iterable[str], cause: str) -> None:
+    """Stop if one of these options was given."""
+    for name in names:
+        if getattr(options, name):
+            raise ColumnError(f"--{name.replace('_', '-')} cannot be used: {cause}", name)
 
 
 def find_roles(table: Table, options: DataOptions, strict: bool) -> Roles:
@@ -61,7 +68,9 @@ def find_roles(table: Table, options: DataOptions, strict: bool) -> Roles:
     found: dict[str, str | None] = {}
     for role in Roles._fields:
         if name := getattr(options, f"{role}_column"):
-            found[role] = require_column(table, name) if strict else find_column(table, name)
+            found[role] = (
+                require_column(table, name, f"{role}_column") if strict else find_column(table, name)
+            )
     for role, names in USUAL_NAMES.items():
         if found.get(role) is None:
             titles = [title for name in names if (title := find_column(table, name))]

@@ -1,9 +1,11 @@
 """A folder of class folders, with or without split folders above them."""
 
+from itertools import islice
 from pathlib import Path
 
 from antehoc.data.dataset import Picture
-from antehoc.data.listing import entries, holds_images, is_image_name, subfolders, walk
+from antehoc.data.listing import counted, entries, holds_images, is_image_name, subfolders, walk
+from antehoc.data.masks import MASK_FOLDER, without_masks
 from antehoc.data.samples import SPLIT_WORDS, Sample, split_named
 from antehoc.errors import AntehocError
 from antehoc.results import Note
@@ -19,7 +21,9 @@ def read_folders(root: Path) -> tuple[list[Sample], list[Note]]:
     samples = []
     for folder, split in (splits or {top: ""}).items():
         samples += _classes(root, _unwrapped(folder) if split else folder, split, notes)
+    samples = without_masks(samples, notes)
     if splits:
+        _check_not_classes(top, splits)
         notes += _loose(root, top)
         for folder in _image_folders(top):
             if folder not in splits:
@@ -36,13 +40,26 @@ def has_class_folders(root: Path) -> bool:
     return bool(_split_folders(root)) or sum(not split_named(f.name) for f in _image_folders(root)) > 1
 
 
+def _check_not_classes(top: Path, splits: dict[Path, str]) -> None:
+    """`train/day` beside `bus/day` and `car/day` may be a split or a class."""
+    others = [f for f in _image_folders(top) if not split_named(f.name) and not MASK_FOLDER.search(f.name)]
+    first = next(iter(splits))
+    inside = {child.name for child in subfolders(first)}
+    alike = [other for other in others if inside & {child.name for child in subfolders(other)}]
+    if len(alike) >= len(splits) or (len(splits) == 1 and len(others) > 1):
+        raise AntehocError(
+            f"{first} may be a split, or a class like {(alike or others)[0].name} beside it. Rename it "
+            "if it is a class; if it is a split, give it as DATA or move the other folders away."
+        )
+
+
 def _image_folders(folder: Path) -> list[Path]:
     return [child for child in subfolders(folder) if holds_images(child)]
 
 
 def _unwrapped(folder: Path) -> Path:
     """Unpacking an archive often leaves one folder around the data."""
-    inside = subfolders(folder)
+    inside = list(islice(filter(holds_images, subfolders(folder)), 2))
     if len(inside) != 1 or _loose(folder, folder) or _loose(folder, inside[0]):
         return folder
     if split_named(inside[0].name) and inside[0].name != folder.name:
@@ -77,12 +94,10 @@ def _classes(root: Path, folder: Path, split: str, notes: list[Note]) -> list[Sa
 
 
 def _loose(root: Path, folder: Path) -> list[Note]:
-    names = [entry.name for entry in entries(folder) if is_image_name(entry.name) and not entry.is_dir()]
-    if not names:
-        return []
-    first = _name(root, folder / names[0])
-    which = f"{first} is" if len(names) == 1 else f"{first} and {len(names) - 1:,} more images are"
-    return [Note("skipped", first, f"{which} in no class folder.")]
+    files = (entry.name for entry in entries(folder) if is_image_name(entry.name) and not entry.is_dir())
+    prefix = "" if folder == root else f"{_name(root, folder)}/"
+    names = [prefix + name for name in files]
+    return [Note("skipped", names[0], f"{counted(names, 'image')} in no class folder.")] if names else []
 
 
 def _name(root: Path, path: Path) -> str:

@@ -1,15 +1,28 @@
-"""Which entries of a folder are images, and which are what operating systems and editors leave behind."""
+"""Which entries of a folder are images, and which are what other programs, or antehoc, leave behind."""
 
 import os
-from collections.abc import Iterator
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from antehoc.errors import AntehocError
+from antehoc.results import Note
 
 IMAGE_SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".gif", ".bmp", ".tif", ".tiff", ".webp"),
-    *(".avif", ".heic", ".heif", ".hif", ".jp2", ".tga", ".ppm", ".pgm", ".pbm", ".pnm"),
+    *(".avif", ".heic", ".heif", ".hif", ".jp2", ".tga", ".ppm", ".pgm", ".pbm", ".pnm", ".dcm", ".dicom"),
 )
+ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz", ".gz", ".bz2", ".xz", ".zst", ".7z", ".rar")
+UNREAD_FORMATS = {
+    "camera RAW": "raw dng cr2 cr3 crw nef nrw arw orf raf rw2 pef srw",
+    "medical image": "nii nii.gz nrrd mha mhd ima svs ndpi mrxs",
+    "scientific image": "czi nd2 lif lsm oib ims mrc dm3 dm4 fits fit",
+    "array": "npy npz h5 hdf5 tfrecord tfrec arrow",
+    "picture": "psd psb xcf exr hdr jxl jxr j2k dds pcx ico qoi svg eps ai emf wmf pdf",
+    "video": "mp4 m4v mov avi mkv webm wmv mpg mpeg mts",
+}
+OWN_FIGURES = re.compile(r".*\.why(-\w+)?\.png|top-images\.png|cooccurrence\.png")
 JUNK = {"__macosx", "__pycache__", "@eadir", "$recycle.bin", "system volume information", "lost+found"}
 
 
@@ -18,29 +31,64 @@ def is_image_name(name: str) -> bool:
 
 
 def entries(folder: Path) -> list[os.DirEntry[str]]:
-    """What a folder holds, sorted by name, without hidden files and junk."""
+    """What a folder holds, sorted by name, without hidden files, junk and antehoc's own outputs."""
     try:
         with os.scandir(folder) as found:
             kept = [e for e in found if not e.name.startswith((".", "~$")) and e.name.lower() not in JUNK]
     except OSError as error:
         raise AntehocError(f"{folder} cannot be listed: {error.strerror}. Check its rights.") from error
-    return sorted(kept, key=lambda entry: entry.name)
+    return sorted((entry for entry in kept if not _is_output(entry)), key=lambda entry: entry.name)
+
+
+def _is_output(entry: os.DirEntry[str]) -> bool:
+    if not entry.is_dir():
+        return entry.name.endswith(".png") and bool(OWN_FIGURES.fullmatch(entry.name))
+
+    def has(name: str) -> bool:
+        return os.path.exists(f"{entry.path}/{name}")  # noqa: PTH110 (Path.exists raises without rights)
+
+    finished_run = has("run.json") and has("model.safetensors")
+    return finished_run or has(".unfinished/plan.json") or has("trials/request.json")
 
 
 def subfolders(folder: Path) -> list[Path]:
     return [folder / entry.name for entry in entries(folder) if entry.is_dir()]
 
 
-def walk(folder: Path, prefix: str = "", above: frozenset[Path] = frozenset()) -> Iterator[tuple[str, Path]]:
-    """Every image below a folder, in sorted order: `prefix` plus its relative name, and its path."""
+def walk(
+    folder: Path, prefix: str = "", images: bool = True, above: frozenset[Path] = frozenset()
+) -> Iterator[tuple[str, Path]]:
+    """Every image below a folder, or else every other file: `prefix` plus its relative name, and its path."""
     real = folder.resolve()
     if real in above:  # a link back up the tree
         return
     for entry in entries(folder):
         if entry.is_dir():
-            yield from walk(folder / entry.name, f"{prefix}{entry.name}/", above | {real})
-        elif is_image_name(entry.name):
+            yield from walk(folder / entry.name, f"{prefix}{entry.name}/", images, above | {real})
+        elif is_image_name(entry.name) == images:
             yield prefix + entry.name, folder / entry.name
+
+
+def unread_files(names: Iterable[str]) -> list[Note]:
+    """A note for each suffix of files that may hold images, but are not read."""
+    kinds = dict.fromkeys(ARCHIVE_SUFFIXES, "archive")
+    kinds |= {f".{suffix}": kind for kind, suffixes in UNREAD_FORMATS.items() for suffix in suffixes.split()}
+    found = defaultdict(list)
+    for name in names:
+        suffix = ".nii.gz" if name.lower().endswith(".nii.gz") else "." + name.rpartition(".")[2].lower()
+        if suffix in kinds:
+            found[suffix].append(name)
+    notes = []
+    for suffix, files in found.items():
+        way_out = "Unpack" if kinds[suffix] == "archive" else "Convert to PNG or TIFF"
+        message = f"{counted(files, 'file')} not read ({kinds[suffix]}, {suffix}). {way_out} what you need."
+        notes.append(Note("skipped", files[0], message))
+    return notes
+
+
+def counted(names: Sequence[str], noun: str) -> str:
+    """The start of a sentence about these files."""
+    return f"{names[0]} is" if len(names) == 1 else f"{len(names):,} {noun}s, such as {names[0]}, are"
 
 
 def holds_images(folder: Path) -> bool:

@@ -5,8 +5,11 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
+from urllib.parse import unquote
 
 from antehoc.data.listing import is_image_name
+
+UPLOAD_PREFIX = re.compile("^[0-9a-f]{8}((-[0-9a-f]{4}){3}-[0-9a-f]{12})?[-_]")
 
 
 def forward_slashes(path: str) -> str:
@@ -14,7 +17,13 @@ def forward_slashes(path: str) -> str:
 
 
 def is_rooted(path: str) -> bool:
-    return bool(re.match(r"[/\\]|[A-Za-z]:[/\\]|file:", path))
+    return bool(re.match(r"[/\\]|[A-Za-z]:[/\\]|file:|\w+://", path))
+
+
+def uploaded_name(path: str) -> str:
+    """The file behind a web address, or behind the random prefix that labelling tools give an upload."""
+    name = unquote(re.sub(r".*\?\w+=(?=[^&]*$)|\?.*", "", path)).rpartition("/")[2]
+    return name if "://" in path or "?" in path or (UPLOAD_PREFIX.match(name) and is_rooted(path)) else ""
 
 
 class NameIndex:
@@ -39,6 +48,8 @@ class NameIndex:
         found = self._exact.get(typed) or self._whole.get(endings[0]) or self._ending.get(endings[0])
         if not found and from_elsewhere:
             found = next((self._whole[ending] for ending in endings if ending in self._whole), None)
+        if not found and (name := uploaded_name(typed)):
+            found = self.find(name, False) or self.find(UPLOAD_PREFIX.sub("", name), False)
         return found or []
 
 

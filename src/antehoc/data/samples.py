@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +33,16 @@ def split_named(name: str) -> str:
     """The split that a name such as `Train`, `valid` or `test_set` stands for, or ""."""
     splits = {SPLIT_WORDS[word] for word in re.findall("[a-z]+", name.lower()) if word in SPLIT_WORDS}
     return splits.pop() if len(splits) == 1 else ""
+
+
+def split_above(name: str) -> str:
+    """The split that the folders in a relative path stand for, or ""."""
+    return _split_of_folder(name.rpartition("/")[0])
+
+
+@lru_cache(maxsize=1024)
+def _split_of_folder(folder: str) -> str:
+    return next(filter(None, map(split_named, folder.split("/"))), "")
 
 
 def group_numbers(names: Sequence[str]) -> NDArray[np.int64]:

@@ -14,22 +14,8 @@ from antehoc.data.limits import MAX_CATEGORIES
 from antehoc.data.table import Table
 from antehoc.errors import AntehocError
 
-UNKNOWN = {
-    "",
-    "na",
-    "n/a",
-    "n.a.",
-    "#n/a",
-    "<na>",
-    "nan",
-    "null",
-    "?",
-    "-",
-    "--",
-    "\u2013",
-    "\u2014",
-    "unknown",
-}
+DASHES = {"-", "\u2013", "\u2014"}
+UNKNOWN = {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "?", "--", "unknown", *DASHES}
 YES = {"1", "yes", "y", "true", "t", "present", "x", "✓", "✔", "ja", "wahr", "oui", "vrai", "sí", "verdadero"}
 NO = {"0", "no", "n", "false", "f", "absent", "✗", "nein", "falsch", "non", "faux", "falso"}
 QUANTITY = re.compile(
@@ -76,7 +62,9 @@ def read_column(table: Table, title: str, rows: Sequence[int]) -> Column | None:
     """These rows of a column as attributes from 0 to 1, or None if all are unknown."""
     cells = [table.columns[title][row] for row in rows]
     counts = Counter(cells)
-    folded = {text: _folded(text) for text in counts if _folded(text) not in UNKNOWN}
+    signed = any(set(_folded(text)) == {"+"} for text in counts)  # beside plus signs, a dash is a minus
+    unknown, yes, no = (UNKNOWN - DASHES, YES | {"+"}, NO | DASHES) if signed else (UNKNOWN, YES, NO)
+    folded = {text: _folded(text) for text in counts if _folded(text) not in unknown}
     if not folded:
         return None
 
@@ -87,8 +75,8 @@ def read_column(table: Table, title: str, rows: Sequence[int]) -> Column | None:
         return np.array([meaning.get(text, math.nan) for text in cells])[:, None]
 
     answers = {text: re.sub(r"^([01])[.,]0+$", r"\1", word) for text, word in folded.items()}
-    if all(word in YES or word in NO for word in answers.values()):
-        values = spread({text: word in YES for text, word in answers.items()})
+    if all(word in yes or word in no for word in answers.values()):
+        values = spread({text: word in yes for text, word in answers.items()})
         return Column([title], values.astype(np.float32))
 
     quantities = {text: match for text, word in folded.items() if (match := QUANTITY.fullmatch(word))}
