@@ -16,6 +16,7 @@ from antehoc.progress import log
 
 if TYPE_CHECKING:
     from lightning_fabric import Fabric
+    from lightning_fabric.plugins import ClusterEnvironment
 
 COMPILERS = (os.getenv("CXX", "c++"), "g++", "clang++", "cl")
 
@@ -39,15 +40,15 @@ class Workers:
         self.hardware = hardware
         self.device = pick_device(hardware)
         self.dtype = pick_dtype(hardware, self.device)
-        started = 1 if alone else int(os.getenv("WORLD_SIZE") or os.getenv("SLURM_STEP_NUM_TASKS") or 1)
-        nodes = int(os.getenv("GROUP_WORLD_SIZE") or os.getenv("SLURM_STEP_NUM_NODES") or 1)
-        self._per_node = 1 if alone else hardware.devices or max(started // nodes, 1)
-        self._nodes = max(started // self._per_node, 1)
+        self._nodes, self._per_node = (1, 1) if alone else _layout(hardware.devices)
         self.count = self._per_node * self._nodes
         self.rank = 0
         present = {"cuda": torch.cuda.device_count(), "mps": 1}.get(self.device.type, self._per_node)
         if self._per_node > present:
-            raise AntehocError(f"--devices is {self._per_node}, but this machine has {present}.")
+            raise AntehocError(
+                f"{self._per_node} processes need a GPU each, but this one sees {present}. Start fewer "
+                "(--devices), or under SLURM ask for the GPUs with --gpus-per-node."
+            )
         if hardware.compile and not any(map(shutil.which, COMPILERS)):
             raise AntehocError("--compile needs a C++ compiler. Install one, or leave the option out.")
 
@@ -71,8 +72,25 @@ class Workers:
             accelerator=self.device.type,
             devices=self._per_node,
             num_nodes=self._nodes,
+            plugins=[self._cluster()],
             strategy="ddp_find_unused_parameters_true",  # a user's backbone may carry an idle head
         )
+
+    def _cluster(self) -> "ClusterEnvironment":
+        """Left to choose, Fabric would take every process in a SLURM job for one of srun's tasks."""
+        from lightning_fabric.plugins import environments
+
+        if environments.TorchElasticEnvironment.detect():
+            return environments.TorchElasticEnvironment()
+        if _srun_tasks() == 1:
+            return environments.LightningEnvironment()
+        # Fabric reads the shape of the job, of which this srun may use only a part.
+        os.environ["SLURM_NTASKS"] = str(self.count)
+        os.environ["SLURM_NTASKS_PER_NODE"] = str(self._per_node)
+        os.environ["SLURM_NNODES"] = str(self._nodes)
+        if "SLURM_STEP_NODELIST" in os.environ:
+            os.environ["SLURM_NODELIST"] = os.environ["SLURM_STEP_NODELIST"]
+        return environments.SLURMEnvironment()
 
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16)
@@ -102,3 +120,38 @@ class Workers:
     def barrier(self) -> None:
         if self.count > 1:
             self.fabric.barrier()
+
+
+def _layout(devices: int | None) -> tuple[int, int]:
+    """How many nodes take part, and how many processes on each."""
+    if (started := _srun_tasks()) > 1:
+        nodes = int(os.getenv("SLURM_STEP_NUM_NODES") or 1)
+        if started % nodes or "," in os.getenv("SLURM_STEP_TASKS_PER_NODE", ""):
+            raise AntehocError(
+                f"srun spread {started} tasks unevenly over {nodes} nodes. Give it --ntasks-per-node."
+            )
+    else:
+        started = int(os.getenv("WORLD_SIZE") or 1)
+        nodes = int(os.getenv("GROUP_WORLD_SIZE") or max(started // (devices or started), 1))
+    if started > 1 and devices not in (None, started // nodes):
+        raise AntehocError(
+            f"--devices is {devices}, but srun or torchrun started {started // nodes} on each node. "
+            "Leave --devices out, and have the launcher start one process for each device."
+        )
+    return nodes, devices or started // nodes
+
+
+def _srun_tasks() -> int:
+    """How many copies of this program srun started. The tasks that a job has only reserved do not count."""
+    if "LOCAL_RANK" in os.environ:  # torchrun or Fabric started this one
+        return 1
+    # What is typed in the shell of `srun --pty` inherits its variables, and so does a further srun.
+    in_shell = "SLURM_PTY_PORT" in os.environ or os.getenv("SLURM_JOB_NAME") == "bash"
+    if not in_shell or os.getenv("SLURM_TASK_PID") == str(os.getpid()):
+        return int(os.getenv("SLURM_STEP_NUM_TASKS") or 1)
+    if int(os.getenv("SLURM_PROCID") or 0):
+        raise AntehocError(
+            "srun started this task through a shell, so the first task works alone. "
+            "Give srun the command itself, or put `exec` before it in your script."
+        )
+    return 1
