@@ -10,9 +10,9 @@ demo: .venv/.core
 test: .venv/.everything
 	$(BIN)/pytest
 
-# The core tests on the lowest versions that pyproject.toml admits.
+# The core tests on the lowest versions that pyproject.toml admits. Browser tests skip themselves there.
 test-lowest: $(LOWEST)/.installed
-	$(LOWEST)/bin/pytest --ignore tests/report --ignore tests/test_packaging.py --ignore tests/analysis/test_naming.py
+	$(LOWEST)/bin/pytest --ignore tests/test_packaging.py --ignore tests/analysis/test_naming.py
 
 lint: .venv/.everything
 	$(BIN)/ruff check .

@@ -45,7 +45,7 @@ def print_prediction(prediction: Prediction) -> None:
     if prediction.error is not None:
         print(printable(prediction.image), f"error: {printable(prediction.error)}", sep="\t")
         return
-    cells = [prediction.image, prediction.label, f"{prediction.probability:.1%}"]
+    cells = [prediction.image, str(prediction.label), f"{prediction.probability:.1%}"]
     cells += ["unfamiliar"] if prediction.unfamiliar else []
     cells += [f"{key}={value:.2f}" for key, value in (prediction.activations or {}).items() if value]
     print(*map(printable, cells), sep="\t")
