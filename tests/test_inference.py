@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from antehoc import AntehocError, ConceptNet
 from antehoc.config import Hardware
 from antehoc.data import parallel
 from antehoc.data.cache import Cache
-from antehoc.data.dataset import Picture
+from antehoc.data.dataset import Picture, Scale
 from antehoc.data.fingerprints import content_key
 from antehoc.data.rereading import all_pixels, pixel_batches
 from antehoc.inference import Engine
@@ -53,6 +54,13 @@ def test_other_weights_sizes_and_turns_have_their_own_entries(pictures, cache):
     assert not any(torch.equal(results[0], other) for other in results[1:])
 
 
+def test_each_scale_has_its_own_entries(tmp_path):
+    Image.fromarray(np.full((16, 16), 3000, np.uint16)).save(path := tmp_path / "deep.png")
+    picture = Picture("deep.png", path, content_key(Picture("", path)))
+    first, second = (engine().pooled([replace(picture, scale=Scale(0, white))]) for white in (4095, 8191))
+    assert not torch.equal(first, second)
+
+
 def test_damaged_and_missing_entries_are_computed_again(pictures, cache):
     first = engine().pooled(pictures)
     flipped, emptied, gone, *_ = cache.folder.rglob("*.features")
@@ -70,7 +78,7 @@ def test_a_changed_file_never_enters_the_cache_under_its_old_key(pictures):
 
 def test_other_processes_give_the_same_pixels_and_notice_a_changed_file(pictures, monkeypatch):
     (wanted,) = pixel_batches(pictures, 8, len(pictures))
-    monkeypatch.setattr(parallel, "PROCESS_CHUNKS", (2, 6))
+    monkeypatch.setattr(parallel, "FOR_PROCESSES", 4)
     monkeypatch.setattr(parallel, "worker_count", lambda: 2)
     np.testing.assert_array_equal(list(all_pixels(pictures, 8)), wanted)
     pictures[7].source.write_bytes(pictures[1].source.read_bytes())

@@ -1,3 +1,4 @@
+import io
 import shutil
 from dataclasses import replace
 
@@ -5,9 +6,12 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
+from antehoc.config import DataOptions
 from antehoc.data import parallel
 from antehoc.data.checking import check, content_key
+from antehoc.data.heldout import new_test_split
 from antehoc.data.sources import read_dataset
+from antehoc.data.splits import assign_splits
 from antehoc.errors import AntehocError
 
 
@@ -78,8 +82,39 @@ def test_neither_file_order_nor_worker_processes_change_the_result(tree, monkeyp
     (root / "0/0.png").write_bytes(b"")
     dataset = read_dataset(root)
     first = check(dataset)
-    monkeypatch.setattr(parallel, "PROCESS_CHUNKS", (2, 4))
+    monkeypatch.setattr(parallel, "FOR_PROCESSES", 4)
+    monkeypatch.setattr(parallel, "PROCESS_CHUNK", 3)
     monkeypatch.setattr(parallel, "worker_count", lambda: 2)
     second = check(dataset.take(range(7, -1, -1)))
     assert (first.pictures, first.notes) == (second.pictures, second.notes)
     np.testing.assert_array_equal([first.labels, first.groups], [second.labels, second.groups])
+
+
+def test_look_alikes_that_are_lit_differently_are_not_copies(photo):
+    pattern = np.asarray(photo(0, (256, 256)).convert("L")) * 0.8 + 20
+    shading = np.linspace(-3, 3, 256)
+    images = [np.rint(pattern + each).astype(np.uint8) for each in (0, shading, shading[:, None])]
+    assert check(read_dataset((images, ["a"] * 3))).notes == ()
+
+
+def test_a_heif_with_a_sound_thumbnail_and_a_damaged_image_is_left_out(photo):
+    pillow_heif = pytest.importorskip("pillow_heif")
+    buffer = io.BytesIO()
+    pillow_heif.from_pillow(photo(0, (512, 512))).save(buffer, thumbnails=[128])
+    sound = buffer.getvalue()
+    start = sound.index(b"mdat") + 4
+    damaged = sound[:start] + b"\xff" * 64 + sound[start + 64 :]
+    assert noted(check(read_dataset(([sound, damaged], ["a", "a"]))), "skipped") == ["image 1"]
+
+
+def test_new_test_data_leaves_out_copies_of_training_images(tree, photo):
+    root = tree("train/a/1.png", "train/a/2.png", "train/b/1.png", "new/a/fresh.png")
+    trained_on = assign_splits(check(read_dataset(root / "train")), 0)
+    learned = trained_on.split("train").pictures
+    for picture in learned:
+        Image.open(picture.source).save(root / f"new/a/{picture.key}.jpg", quality=90)
+    assert [each.name for each in new_test_split(root / "new", None, DataOptions(), trained_on).pictures] == [
+        "a/fresh.png"
+    ]
+    shutil.rmtree(root / "train")
+    assert len(new_test_split(root / "new", None, DataOptions(), trained_on)) == 1 + len(learned)

@@ -5,7 +5,6 @@ import sys
 import zlib
 
 import numpy as np
-import pillow_heif
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -42,6 +41,7 @@ def test_common_formats_show_the_photo(photo, kind):
 
 
 def test_heif_shows_the_photo(photo):
+    pillow_heif = pytest.importorskip("pillow_heif")
     buffer = io.BytesIO()
     pillow_heif.from_pillow(photo(0, (96, 80))).save(buffer, quality=90)
     assert gap(decode(Picture("a.heic", buffer.getvalue()))[0], photo(0, (96, 80))) < 8
@@ -94,6 +94,7 @@ def test_a_large_jpeg_is_decoded_small_and_keeps_its_size(photo):
     assert gap(load(picture, 64).pixels, decode(picture)[0].resize((64, 64))) < 2
 
 
+@pytest.mark.filterwarnings("error::PIL.Image.DecompressionBombWarning")
 def test_errors_name_the_file_and_the_cause(photo, tmp_path):
     whole = encoded(photo(0, (200, 200)), "JPEG").source
     causes = {
@@ -110,7 +111,7 @@ def test_errors_name_the_file_and_the_cause(photo, tmp_path):
             decode(Picture("x.jpg", source))
 
 
-@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
+@pytest.mark.filterwarnings("error")
 def test_a_200_megapixel_photo_is_within_the_limit():
     with opened(Picture("phone.png", png_header(16_320, 12_240))) as image:
         assert image.size == (16_320, 12_240)

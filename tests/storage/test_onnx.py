@@ -7,17 +7,22 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 from timm.models import VisionTransformer
 from torch import nn
 
 from antehoc import AntehocError, Classifier, ConceptNet
 from antehoc.config import Hardware
+from antehoc.data.dataset import Scale
+from antehoc.data.images import decode
+from antehoc.data.inputs import as_pictures
 from antehoc.storage import onnx as exporting
 from antehoc.workers import Workers
 
 onnxruntime = pytest.importorskip("onnxruntime")
 
 BENCHMARK = Path(__file__).parents[2] / "benchmarks" / "onnx_agreement.py"
+DOCS = Path(__file__).parents[2] / "docs" / "deployment.md"
 
 
 def cnn():
@@ -130,3 +135,16 @@ def test_a_missing_extra_is_reported_before_any_work(monkeypatch, tmp_path, modu
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(AntehocError, match=r"\[export\]"):
         exporting.export_onnx(None, tmp_path / "model.onnx")
+
+
+def test_the_documented_code_applies_the_runs_scale(tiny, photos, tmp_path, monkeypatch):
+    model = tiny(method="sarkar")
+    model.run = replace(model.run, card=replace(model.run.card, pixel_scale=Scale(-500, 1500)))
+    model.export(tmp_path / "model.onnx")
+    monkeypatch.chdir(tmp_path)
+    documented = {}
+    exec(DOCS.read_text().split("```python")[1].split("```")[0], documented)
+    deep = Image.fromarray(np.asarray(Image.open(photos[0]).convert("L"), np.int32) * 6 - 400)
+    [picture] = as_pictures(deep, model.run.card.pixel_scale)
+    np.testing.assert_array_equal(documented["eight_bit"](deep).convert("RGB"), decode(picture)[0])
+    assert documented["explain"](deep)[0] == model.predict(deep).label

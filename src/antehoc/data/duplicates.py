@@ -27,6 +27,10 @@ LARGEST_DIFFERENCE = 20  # at any one smooth place, so that a small object that 
 LARGEST_TINT = 10  # of any tile, in any channel
 DETAIL_RATIO = 3  # shared detail against differing detail
 LEAST_DETAIL = 1.0
+# How unevenly the tiles' brightness may differ. Chosen on flowers, blood cells and solar cells: copies down
+# to JPEG quality 50 stay under it, and neighbouring cells of a solar module begin at 0.54.
+LARGEST_DRIFT = 0.52
+DRIFT_PER_NOISE = 0.42
 LUMA = np.array([0.299, 0.587, 0.114], dtype=np.float32)
 
 Pair = tuple[int, int]
@@ -58,18 +62,14 @@ def duplicate_pairs(pictures: Sequence[Picture], prints: Sequence[Fingerprint]) 
 
 def components(count: int, pairs: Iterable[Pair]) -> NDArray[np.int64]:
     """For each row, the first row that the pairs connect it to."""
-    parent = list(range(count))
+    from scipy.sparse import coo_matrix
+    from scipy.sparse.csgraph import connected_components
 
-    def root(row: int) -> int:
-        while parent[row] != row:
-            parent[row] = parent[parent[row]]
-            row = parent[row]
-        return row
-
-    for a, b in pairs:
-        low, high = sorted((root(a), root(b)))
-        parent[high] = low
-    return np.array([root(row) for row in range(count)], dtype=np.int64)
+    ends = np.array(list(pairs), dtype=np.int64).reshape(-1, 2).T
+    graph = coo_matrix((np.ones(ends.shape[1]), tuple(ends)), shape=(count, count))
+    _, labels = connected_components(graph, directed=False)
+    _, first = np.unique(labels, return_index=True)
+    return first[labels].astype(np.int64)
 
 
 def _close_pairs(thumbnails: NDArray[np.uint8]) -> list[Pair]:
@@ -121,13 +121,19 @@ def _same_photo(pictures: tuple[Picture, Picture], prints: tuple[Fingerprint, Fi
     if not difference.any():
         return True
     # JPEG smears colour over several pixels, which in a small image is a whole tile.
-    if np.abs(difference.mean(axis=1)).max() > LARGEST_TINT * max(1, SIDES[1] / short_side):
+    slack = max(1, SIDES[1] / short_side)
+    if np.abs(difference.mean(axis=1)).max() > LARGEST_TINT * slack:
         return False
     shared, differing = ((a + b) @ LUMA / 2).std(axis=1), (difference @ LUMA).std(axis=1)
     if (np.abs(difference @ LUMA).max(axis=1) > LARGEST_DIFFERENCE + shared / DETAIL_RATIO).any():
         return False
+    # Compression and resizing add fine noise, but keep the brightness of each region.
+    drift = (difference @ LUMA).mean(axis=1).std()
+    encoded_alike = prints[0].encoding == prints[1].encoding
+    if drift > max(LARGEST_DRIFT * slack**2, 0 if encoded_alike else DRIFT_PER_NOISE * differing.mean()):
+        return False
     agreeing = shared > np.maximum(DETAIL_RATIO * differing, LEAST_DETAIL)  # (tiles,)
-    if prints[0].encoding == prints[1].encoding:
+    if encoded_alike:
         # No re-encoding explains the difference, so a shared outline on a plain ground is not enough.
         return bool(agreeing.mean() > 0.75)
     return bool(agreeing.any() and np.linalg.norm(shared) > DETAIL_RATIO * np.linalg.norm(differing))

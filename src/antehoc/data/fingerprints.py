@@ -6,10 +6,11 @@ import numpy as np
 import xxhash
 from PIL import Image
 
-from antehoc.data.dataset import Picture
-from antehoc.data.images import blaming, opened, stream
-from antehoc.data.pixels import to_rgb, upright
-from antehoc.errors import ImageError
+from antehoc.data.dataset import Picture, Scale
+from antehoc.data.images import blaming, stored, stream
+from antehoc.data.pixels import Raster, array_to_rgb, to_rgb, upright
+from antehoc.data.rasters import FIRST_PAGE
+from antehoc.data.scaling import own_range
 
 THUMBNAIL_SIDE = 8
 
@@ -19,12 +20,16 @@ class Fingerprint(NamedTuple):
     thumbnail: bytes  # upright RGB, THUMBNAIL_SIDE squared
     short_side: int
     encoding: int  # equal for images saved in one size, format and quality
+    is_raster: bool  # read differently with a scale than without
+    range: Scale | None  # of its values, if they have more than 8 bits
+    doubts: tuple[str, ...]
 
 
 def content_key(picture: Picture) -> str:
     """A hash of the file's bytes, or of the pixels where there is no file."""
     if isinstance(picture.source, np.ndarray):
-        return xxhash.xxh3_128_hexdigest(repr(picture.source.shape).encode() + picture.source.tobytes())
+        pixels = picture.source if picture.scale else array_to_rgb(picture.source)
+        return xxhash.xxh3_128_hexdigest(repr(pixels.shape).encode() + pixels.tobytes())
     digest = xxhash.xxh3_128()
     with stream(picture) as file, blaming(picture.name):
         while block := file.read(1 << 17):
@@ -35,17 +40,22 @@ def content_key(picture: Picture) -> str:
 def miniature(image: Image.Image, side: int) -> Image.Image:
     """An opened image as a small upright square, in which copies of any size line up exactly."""
     # A JPEG decoded small is padded to whole pixels; the box leaves the padding out.
-    _, box = image.draft(None, (4 * side, 4 * side)) or (None, None)
+    # A HEIF's draft is another image, its thumbnail, which can be sound in a damaged file.
+    drafted = None if image.format == "HEIF" else image.draft(None, (4 * side, 4 * side))
+    _, box = drafted or (None, None)
     return upright(to_rgb(image).resize((side, side), Image.Resampling.BILINEAR, box), image)
 
 
-def fingerprint(picture: Picture) -> Fingerprint | ImageError:
-    try:
-        with opened(picture) as image:
-            short_side = min(image.size)
-            encoding = repr((sorted(image.size), image.format, getattr(image, "quantization", {}).get(0)))
-            thumbnail = miniature(image, THUMBNAIL_SIDE).tobytes()
-        key = content_key(picture)
-    except ImageError as error:
-        return ImageError(str(error))
-    return Fingerprint(key, thumbnail, short_side, xxhash.xxh3_64_intdigest(encoding.encode()))
+def fingerprint(picture: Picture) -> Fingerprint:
+    with stored(picture) as found:
+        if isinstance(found, Raster):
+            image, doubts = found.image(picture.scale), found.doubts
+            values = None if found.values.dtype == np.uint8 else own_range(found.values)
+        else:
+            paged = found.format == "TIFF" and getattr(found, "is_animated", False)
+            image, doubts, values = found, (FIRST_PAGE,) if paged else (), None
+        short_side = min(image.size)
+        encoding = repr((sorted(image.size), image.format, getattr(image, "quantization", {}).get(0)))
+        thumbnail = miniature(image, THUMBNAIL_SIDE).tobytes()
+    code = xxhash.xxh3_64_intdigest(encoding.encode())
+    return Fingerprint(content_key(picture), thumbnail, short_side, code, image is not found, values, doubts)

@@ -4,11 +4,12 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from antehoc.config import DataOptions
 from antehoc.data.attributes import align
-from antehoc.data.checking import check
-from antehoc.data.dataset import Attributes, Dataset, Picture
+from antehoc.data.checking import check, copies
+from antehoc.data.dataset import Attributes, Dataset
 from antehoc.data.fingerprints import content_key
 from antehoc.data.sources import read_dataset
 from antehoc.errors import AntehocError, ImageError
@@ -29,7 +30,7 @@ def own_test_split(trained_on: Dataset) -> Dataset:
 
 def new_test_split(data: Any, attributes: Any, options: DataOptions, trained_on: Dataset) -> Dataset:
     """DATA's test split, or else all of it, in the run's classes and without the run's training photos."""
-    dataset = check(read_dataset(data, attributes, options))
+    dataset = check(read_dataset(data, attributes, options), trained_on)
     if "test" in dataset.splits:
         dataset = dataset.split("test")
     names = {dataset.classes[label] for label in dataset.labels.tolist()}
@@ -48,11 +49,7 @@ def new_test_split(data: Any, attributes: Any, options: DataOptions, trained_on:
         )
         dataset = replace(dataset, attributes=aligned)
 
-    learned = {
-        picture.key
-        for picture in trained_on.split("train", *({"val"} & set(trained_on.made_splits))).pictures
-    }
-    seen = np.array([picture.key in learned for picture in dataset.pictures])
+    seen = _seen(dataset, trained_on)
     if seen.all():
         return replace(dataset, notes=(*dataset.notes, Note("warning", "test", SEEN)))
     leaks = [
@@ -67,13 +64,23 @@ def relocated(trained_on: Dataset, data: Any, options: DataOptions) -> Dataset:
     sources = {}
     for picture in read_dataset(data, None, options).pictures:
         try:
-            sources[content_key(picture)] = picture.source
+            sources[content_key(replace(picture, scale=trained_on.scale))] = picture.source
         except ImageError:
             continue
-    pictures = (
-        Picture(each.name, sources.get(each.key, each.source), each.key) for each in trained_on.pictures
-    )
+    pictures = (replace(each, source=sources.get(each.key, each.source)) for each in trained_on.pictures)
     return replace(trained_on, pictures=tuple(pictures))
+
+
+def _seen(dataset: Dataset, trained_on: Dataset) -> NDArray[np.bool_]:
+    """Which images the model has learned from, as these files or as copies of them."""
+    learned = trained_on.split("train", *({"val"} & set(trained_on.made_splits))).pictures
+    keys = {picture.key for picture in learned}
+    seen = np.array([picture.key in keys for picture in dataset.pictures])
+    # The run's own images were compared before it was trained.
+    compared = {picture.key for picture in trained_on.pictures}
+    if new := [row for row, picture in enumerate(dataset.pictures) if picture.key not in compared]:
+        seen[new] = copies(dataset.take(new).pictures, learned)
+    return seen
 
 
 def _recalled(dataset: Dataset, trained_on: Dataset) -> Attributes:

@@ -1,14 +1,14 @@
 """The one decoder behind training, prediction and the report."""
 
-import functools
 import io
 import math
 import stat
 import statistics
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from types import ModuleType
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -18,11 +18,24 @@ from PIL import Image, UnidentifiedImageError
 from antehoc.data.dataset import Picture
 from antehoc.data.limits import MAX_IMAGE_BYTES, MAX_PIXELS
 from antehoc.data.parallel import in_batches
-from antehoc.data.pixels import to_rgb, upright
-from antehoc.errors import AntehocError, ImageError
+from antehoc.data.pixels import Raster, array_to_rgb, is_deep, to_rgb, upright
+from antehoc.data.rasters import (
+    MissingExtraError,
+    UnsupportedError,
+    check_size,
+    from_pillow,
+    is_misread,
+    read_dicom,
+    read_png,
+    read_tiff,
+)
+from antehoc.errors import AntehocError, ImageError, import_extra
 
 # Named, because Pillow would also open PostScript, by running Ghostscript on it.
 FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "AVIF", "JPEG2000", "TGA")
+TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+BARE_DICOM_STARTS = (b"\x08\0\0\0", b"\x08\0\x05\0", b"\x08\0\x08\0")  # old files begin with their first tag
+HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"hevm", b"hevs", b"mif1", b"msf1")
 LARGE = 4  # times the target size: from here on, shortcuts in shrinking no longer show
 MARGIN = 1.5  # times the target size that a shortcut leaves for the bicubic filter
 HEADERS_SAMPLED = 200
@@ -57,24 +70,20 @@ def load_batches(
     pictures: Iterable[Picture], size: int, batch_size: int
 ) -> Iterator[list[tuple[Picture, Loaded | ImageError]]]:
     """Load in order, in threads that stay one batch ahead of the caller."""
-
-    def attempt(picture: Picture) -> tuple[Picture, Loaded | ImageError]:
-        try:
-            return picture, load(picture, size)
-        except ImageError as error:
-            return picture, ImageError(str(error))  # a fresh one, whose traceback holds no pixels
-
-    return in_batches(attempt, pictures, batch_size)
+    return in_batches(partial(load, size=size), pictures, batch_size)
 
 
 def typical_side(pictures: Sequence[Picture]) -> int:
     """The median side of a square with an image's area, from the headers of a sample."""
-    sides = []
+    sides, cause = [], ""
     for picture in pictures[:: math.ceil(len(pictures) / HEADERS_SAMPLED) or 1]:
-        with suppress(ImageError), opened(picture) as image:
-            sides.append(math.sqrt(image.width * image.height))
+        try:
+            with opened(picture) as image:
+                sides.append(math.sqrt(image.width * image.height))
+        except ImageError as error:
+            cause = str(error)
     if not sides:
-        raise AntehocError("None of the images can be read. Check that the files are images, and whole.")
+        raise AntehocError(f"None of the images can be read. {cause}".strip())
     return round(statistics.median(sides))
 
 
@@ -112,27 +121,38 @@ def _check_length(picture: Picture, length: int) -> None:
 
 @contextmanager
 def opened(picture: Picture) -> Iterator[Image.Image]:
-    """The image with only its header read. Whatever goes wrong in the block becomes an ImageError."""
-    if isinstance(picture.source, np.ndarray):
-        yield Image.fromarray(picture.source)
-        return
-    with stream(picture) as file, blaming(picture.name):
-        image = _open(file)
-        if image.width * image.height > MAX_PIXELS:
-            raise Image.DecompressionBombError
-        yield image
+    """The picture as a Pillow image, in its scale. What goes wrong in the block becomes an ImageError."""
+    with stored(picture) as image:
+        yield image.image(picture.scale) if isinstance(image, Raster) else image
+
+
+@contextmanager
+def stored(picture: Picture) -> Iterator[Image.Image | Raster]:
+    """An image with only its header read, or the values of one that needs a scale."""
+    source = picture.source
+    if not isinstance(source, np.ndarray):
+        with stream(picture) as file, blaming(picture.name):
+            yield _open(file, scaled=picture.scale is not None)
+    elif picture.scale is None or source.dtype == np.uint8:
+        yield Image.fromarray(array_to_rgb(source))
+    else:
+        yield Raster.of(source)
 
 
 @contextmanager
 def blaming(name: str) -> Iterator[None]:
-    """Turn Pillow's failures into an error that names the image."""
+    """Turn the decoders' failures into an error that names the image."""
     try:
         yield
+    except UnsupportedError as error:
+        raise ImageError(f"{name} {error}") from error
+    except MissingExtraError as error:
+        raise MissingExtraError(f"{name} {error}") from error
     except UnidentifiedImageError as error:
         raise ImageError(
             f"{name} is not an image, or its header is damaged. Save it as JPEG, PNG, TIFF or WebP."
         ) from error
-    except Image.DecompressionBombError as error:
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
         raise ImageError(f"{name} is over the limit of {MAX_PIXELS:,} pixels. Scale it down.") from error
     except MemoryError as error:
         raise ImageError(f"{name} does not fit into the free memory. Scale it down.") from error
@@ -144,30 +164,39 @@ def _render(image: Image.Image, at_least: int | None) -> tuple[Image.Image, tupl
     width, height = image.size
     if at_least and min(width, height) >= 2 * at_least:
         image.draft(None, (at_least, at_least))
-    stored = image.size
+    before = image.size
     shown = upright(to_rgb(image), image)
-    return shown, (width, height) if shown.size == stored else (height, width)
+    return shown, (width, height) if shown.size == before else (height, width)
 
 
-def _open(file: IO[bytes]) -> Image.Image:
-    _lift_pillow_limit()
-    try:
-        return Image.open(file, formats=FORMATS)
-    except UnidentifiedImageError:
-        _register_heif()
-        return Image.open(file, formats=["HEIF"])
-
-
-@functools.cache
-def _lift_pillow_limit() -> None:
-    # Pillow refuses at twice its limit, by default less than a phone photo, and has no per-call setting.
+def _open(file: IO[bytes], *, scaled: bool) -> Image.Image | Raster:
+    """Without a scale, Pillow reads all that it can: saved runs were trained on what it makes of a file."""
+    start = file.read(132)
+    file.seek(0)
+    if start[128:] == b"DICM":
+        return read_dicom(file, _reader("DICOM", "pydicom", "dicom"))
+    # Pillow's limit is less than a phone photo, and it has no per-call setting.
     if Image.MAX_IMAGE_PIXELS is not None:
-        Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS // 2)
-    warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+        Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+    try:
+        image = Image.open(file, formats=FORMATS)
+    except UnidentifiedImageError:
+        if start.startswith(TIFF_STARTS):
+            return read_tiff(file)
+        if start.startswith(BARE_DICOM_STARTS):
+            return read_dicom(file, _reader("DICOM", "pydicom", "dicom"))
+        if start[4:8] != b"ftyp" or start[8:12] not in HEIF_BRANDS:
+            raise
+        _reader("HEIF", "pillow_heif", "heif").register_heif_opener()
+        image = Image.open(file, formats=["HEIF"])
+    check_size(*image.size)
+    if scaled and is_misread(image):
+        return read_tiff(file) if image.format == "TIFF" else read_png(file, image)
+    return from_pillow(image) if scaled and is_deep(image) else image
 
 
-@functools.cache
-def _register_heif() -> None:
-    import pillow_heif
-
-    pillow_heif.register_heif_opener()
+def _reader(format: str, module: str, extra: str) -> ModuleType:
+    try:
+        return import_extra(module, extra)
+    except AntehocError as error:
+        raise MissingExtraError(f"is a {format} file. {error}") from error

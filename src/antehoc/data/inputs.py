@@ -13,7 +13,8 @@ from PIL import Image
 from antehoc.data.dataset import Picture, Scale
 from antehoc.data.images import blaming
 from antehoc.data.listing import absolute, walk
-from antehoc.data.pixels import CHANNELS, array_to_rgb, to_rgb, upright
+from antehoc.data.pixels import CHANNELS, checked_array, is_deep, to_rgb, upright
+from antehoc.data.rasters import is_misread
 from antehoc.errors import AntehocError
 
 
@@ -29,12 +30,12 @@ def is_single(images: Any) -> bool:
 
 def as_pictures(images: Any, scale: Scale | None = None) -> Iterator[Picture]:
     """Pictures from paths, folders, PIL images, arrays, tensors, bytes, or any iterable of those."""
-    return (replace(picture, scale=scale) for picture in _flatten(images, count()))
+    return (replace(picture, scale=scale) for picture in _flatten(images, count(), scale))
 
 
-def _flatten(images: Any, numbers: Iterator[int]) -> Iterator[Picture]:
+def _flatten(images: Any, numbers: Iterator[int], scale: Scale | None) -> Iterator[Picture]:
     if is_single(images):
-        yield as_picture(images, f"image {next(numbers)}")
+        yield as_picture(images, f"image {next(numbers)}", scale)
     elif isinstance(images, str | os.PathLike):
         empty = True
         for name, path in walk(absolute(images)):
@@ -44,13 +45,13 @@ def _flatten(images: Any, numbers: Iterator[int]) -> Iterator[Picture]:
             raise AntehocError(f"{images} holds no images. Give a folder of JPEG, PNG or other image files.")
     elif isinstance(images, Iterable) and getattr(images, "ndim", None) != 0:
         for item in images:
-            yield from _flatten(item, numbers)
+            yield from _flatten(item, numbers, scale)
     else:
         raise _not_an_image(images, "The input")
 
 
-def as_picture(image: Any, name: str) -> Picture:
-    """One picture; `name` is for an image that has none of its own."""
+def as_picture(image: Any, name: str, scale: Scale | None = None) -> Picture:
+    """One picture; `name` is for an image that has none of its own, `scale` that of the run it is for."""
     if isinstance(image, Picture):
         return image
     if isinstance(image, str | os.PathLike):
@@ -58,11 +59,17 @@ def as_picture(image: Any, name: str) -> Picture:
     if isinstance(image, bytes | bytearray):
         return Picture(name, bytes(image))
     if isinstance(image, Image.Image):
-        name = str(getattr(image, "filename", "") or name)
+        path = getattr(image, "filename", "")
+        name = str(path or name)
         with blaming(name):
-            return Picture(name, np.asarray(upright(to_rgb(image), image)))
+            # Until Pillow has decoded a file, nothing can have been drawn on it.
+            if path and getattr(image, "tile", None) and is_misread(image) and image.tell() == 0:
+                return Picture(name, absolute(path))
+            deep = is_deep(image) and "transparency" not in image.info
+            image.load()
+            return Picture(name, np.asarray(upright(image if deep else to_rgb(image), image)))
     if _is_array(image):
-        return Picture(name, array_to_rgb(as_array(image), name))
+        return Picture(name, checked_array(as_array(image), name, scale))
     if hasattr(image, "read"):
         return Picture(str(getattr(image, "name", name)), image.read())
     raise _not_an_image(image, name)

@@ -20,7 +20,7 @@ Pixels = NDArray[np.uint8]  # (size, size, 3)
 def pixel_batches(pictures: Sequence[Picture], size: int, batch_size: int) -> Iterator[list[Pixels]]:
     """A batch at a time, in constant memory."""
     for batch in in_batches(partial(_reread, size=size), pictures, batch_size):
-        yield list(map(_raising, batch))
+        yield [_raising(result) for _, result in batch]
 
 
 def all_pixels(pictures: Sequence[Picture], size: int) -> Iterator[Pixels]:
@@ -30,14 +30,11 @@ def all_pixels(pictures: Sequence[Picture], size: int) -> Iterator[Pixels]:
     return (pixels for batch in pixel_batches(pictures, size, 256) for pixels in batch)
 
 
-def _reread(picture: Picture, size: int) -> Pixels | ImageError:
-    try:
-        pixels, key = load(picture, size).pixels, content_key(picture)
-    except ImageError as error:
-        return ImageError(str(error))
-    return (
-        pixels if key == picture.key else ImageError(f"{picture.name} has changed since it was first read.")
-    )
+def _reread(picture: Picture, size: int) -> Pixels:
+    pixels = load(picture, size).pixels
+    if content_key(picture) != picture.key:
+        raise ImageError(f"{picture.name} has changed since it was first read.")
+    return pixels
 
 
 def _raising(result: Pixels | ImageError) -> Pixels:

@@ -126,6 +126,7 @@ def _trace(module: Deployed, pixels: NDArray[np.uint8]) -> Any:
 
 
 def _metadata(card: Card, size: int) -> dict[str, str]:
+    scale = card.pixel_scale
     facts = {
         "run": card.id,
         "method": card.settings.method,
@@ -134,6 +135,7 @@ def _metadata(card: Card, size: int) -> dict[str, str]:
         "concept_names": [concept.title for concept in card.concepts],
         "size": size,
         "resize": RESIZE,
+        "pixel_scale": scale and {"black": scale.black, "white": scale.white},
     }
     return {name: json.dumps(value) for name, value in facts.items()}
 
