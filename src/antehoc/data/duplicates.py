@@ -30,7 +30,7 @@ LEAST_DETAIL = 1.0
 # How unevenly the tiles' brightness may differ. Chosen on flowers, blood cells and solar cells: copies down
 # to JPEG quality 50 stay under it, and neighbouring cells of a solar module begin at 0.54.
 LARGEST_DRIFT = 0.52
-DRIFT_PER_NOISE = 0.42
+DRIFT_PER_NOISE = 0.38
 LUMA = np.array([0.299, 0.587, 0.114], dtype=np.float32)
 
 Pair = tuple[int, int]
