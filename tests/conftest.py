@@ -6,7 +6,9 @@ import sys
 import pytest
 
 import antehoc
+from antehoc.cli.main import main
 from antehoc.data.creatures import write_creatures
+from antehoc.progress import log
 
 QUICK = {"backbone": "resnet18.a1_in1k", "size": 64, "epochs": 20}
 
@@ -55,5 +57,20 @@ def command():
     def run(*arguments, **environment):
         line = [sys.executable, "-m", "antehoc", *map(str, arguments)]
         return subprocess.run(line, capture_output=True, text=True, env=os.environ | environment, timeout=300)
+
+    return run
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Run a command in this process; gives its status, output and messages."""
+    for name in ("handlers", "propagate", "level"):
+        monkeypatch.setattr(log, name, getattr(log, name))
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["antehoc", *map(str, arguments)])
+        with pytest.raises(SystemExit) as end:
+            main()
+        return end.value.code, *capsys.readouterr()
 
     return run

@@ -1,10 +1,13 @@
 import json
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 import torch
 from PIL import Image
+from torch import nn
 
 import antehoc
 from antehoc import AntehocError
@@ -162,3 +165,27 @@ def test_bad_data_and_failed_downloads_leave_nothing(creatures, quick, tmp_path,
 def test_a_loss_that_explodes_ends_in_a_message(creatures, quick):
     with pytest.raises(AntehocError, match="lower --learning-rate"):
         antehoc.train(creatures, method="sarkar", learning_rate=1e30, **quick)
+
+
+def test_a_users_module_learns_after_a_frozen_training_which_keeps_its_own_copy(creatures):
+    module = nn.Sequential(nn.Conv2d(3, 16, 8, stride=8), nn.ReLU())
+    options = {"backbone": module, "size": 32, "epochs": 1, "method": "sarkar"}
+    start = module[0].weight.clone()
+    frozen = antehoc.train(creatures, **options)
+    antehoc.train(creatures, tune="finetune", **options)
+    assert not torch.equal(module[0].weight, start)
+    assert torch.equal(frozen.net.backbone.body[0].weight.cpu(), start)
+
+
+def test_the_callers_random_state_and_settings_stay_as_they_were(creatures, tmp_path):
+    script = f"""
+import random, torch, antehoc
+def state():
+    return random.getstate(), torch.get_rng_state().tolist(), torch.backends.cudnn.benchmark
+before = state()
+options = dict(backbone="test_resnet", tune="scratch", size=64, epochs=1)
+antehoc.train({str(creatures)!r}, {str(tmp_path)!r}, **options)
+antehoc.load({str(tmp_path)!r}).edit(ban="c1")
+print(state() == before)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "True\n"

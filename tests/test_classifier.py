@@ -83,6 +83,17 @@ def test_an_intervention_moves_the_logits_by_exactly_the_weights(trained, files)
         why.intervene({top.id: float("nan")})
 
 
+def test_the_values_of_an_attribute_add_up_to_1_whatever_is_set(trained, files):
+    why = trained(attributes=True).explain(files[0])
+    values = [place for place, concept in enumerate(why.known_concepts) if concept.id.startswith("head=")]
+    for share in (0, 0.3, 1):
+        activations = why.intervene({"head=horns": share}).activations
+        assert activations[values].sum() == pytest.approx(1)
+        assert np.delete(activations, values) == pytest.approx(np.delete(why.activations, values))
+    with pytest.raises(AntehocError, match="add up to 1"):
+        why.intervene({"head=horns": 1, "head=antennae": 1})
+
+
 def test_against_explains_the_lead_over_another_class(trained, files):
     model = trained()
     rival = next(name for name in model.classes if name != model.predict(files[0]).label)

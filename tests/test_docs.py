@@ -10,7 +10,7 @@ import pytest
 from typer.testing import CliRunner
 
 from antehoc import api
-from antehoc.cli.main import app
+from antehoc.cli.app import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -1,5 +1,6 @@
 import json
 import random
+import shutil
 
 import numpy as np
 import pytest
@@ -116,3 +117,49 @@ def test_edits_that_cannot_be_done_say_why_and_write_nothing(trained, tmp_path):
         with pytest.raises(AntehocError, match=message):
             model.edit(**edit, out=tmp_path / "new")
     assert not (tmp_path / "new").exists()
+
+
+def review_file(path, model, *corrections):
+    """As the page saves it: the applied edits, then the new ones."""
+    review = json.loads(model.run.files()["review.json"])
+    review["concepts"] += corrections
+    path.write_text(json.dumps(review))
+    return path
+
+
+def test_an_earlier_runs_review_never_brings_an_old_name_back(trained, tmp_path):
+    first = trained().edit(rename={"c1": "old"})
+    second = first.edit(rename={"c1": "new"})
+    edited = second.edit(review=review_file(tmp_path / "r.json", first, {"id": "c2", "name": "other"}))
+    assert [concept.name for concept in edited.concepts[:2]] == ["new", "other"]
+
+
+def test_an_earlier_runs_review_renames_what_has_not_been_renamed_since(trained, tmp_path):
+    first = trained().edit(rename={"c1": "old"})
+    second = first.edit(rename={"c2": "other"})
+    edited = second.edit(review=review_file(tmp_path / "r.json", first, {"id": "c1", "name": "new"}))
+    assert edited.concepts[0].name == "new"
+
+
+def test_a_review_is_refused_where_its_signatures_mean_nothing(trained, creatures, quick, tmp_path):
+    learned = trained(tune="scratch", epochs=1).edit(rename={"c1": "ears"})
+    with pytest.raises(AntehocError, match="very weights"):
+        antehoc.train(creatures, review=review_file(tmp_path / "r.json", learned), **quick)
+    frozen = review_file(tmp_path / "r.json", trained().edit(rename={"c1": "ears"}))
+    with pytest.raises(AntehocError, match="not trained from scratch"):
+        antehoc.train(creatures, review=frozen, tune="scratch", **quick)
+
+
+def test_deleted_images_are_left_out_and_replaced_ones_refused(creatures, quick, tmp_path):
+    data = shutil.copytree(creatures, tmp_path / "data")
+    model = antehoc.train(data, tmp_path / "run", **quick)
+    first, second, third = sorted((data / "test").rglob("*.png"))[:3]
+    first.unlink()
+    (data / model.concepts[1].examples[0].image).unlink()
+    edited = model.edit(ban="c1", out=tmp_path / "edited", data=data / "attributes.csv")
+    assert edited.test_figures.images == model.evaluate().images == 39
+    assert sum("no longer there" in note.message for note in edited.test_figures.notes) == 2
+    shutil.copy(second, third)
+    for use in (model.evaluate, model.report, lambda: model.edit(ban="c1")):
+        with pytest.raises(AntehocError, match=f"{third.name} has changed"):
+            use()

@@ -1,6 +1,7 @@
 """Image classifiers that show their evidence and can be corrected."""
 
 import importlib
+import random
 from typing import TYPE_CHECKING, Any
 
 from antehoc.errors import AntehocError
@@ -41,7 +42,10 @@ def __getattr__(name: str) -> Any:
         return importlib.import_module("importlib.metadata").version("antehoc")
     if name not in _HOMES:
         raise AttributeError(f"module 'antehoc' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"antehoc.{_HOMES[name]}"), name)
+    state = random.getstate()  # rich draws from it as it is imported
+    module = importlib.import_module(f"antehoc.{_HOMES[name]}")
+    random.setstate(state)
+    return getattr(module, name)
 
 
 def __dir__() -> list[str]:

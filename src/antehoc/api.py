@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -24,24 +24,32 @@ from antehoc.errors import AntehocError, import_extra
 from antehoc.files import write
 from antehoc.inference import Engine
 from antehoc.loading import load
-from antehoc.nn.backbone import Backbone
+from antehoc.nn.backbone import Backbone, SizeError
 from antehoc.nn.catalogue import check_name
+from antehoc.process import state_restored
 from antehoc.progress import log, log_notes
 from antehoc.results import Concept
-from antehoc.review import Correction, read_review
+from antehoc.review import Correction, Review, read_review
 from antehoc.revision import check_can_ban
 from antehoc.storage.card import OWN_BACKBONE, Card
 from antehoc.storage.folder import RunFolder
 from antehoc.storage.plan import Plan, data_hash
 from antehoc.storage.run import Run, read_card, to_json
 from antehoc.training import sizing
-from antehoc.training.building import build_backbone, build_network, check_combination
+from antehoc.training.building import (
+    build_backbone,
+    build_network,
+    check_combination,
+    feature_space,
+    named_backbone,
+)
 from antehoc.training.logs import epoch_logger
 from antehoc.training.loop import Session
 from antehoc.training.recipes import train_network
 from antehoc.workers import Workers, is_leader
 
 
+@state_restored()
 def train(
     data: Any,
     out: PathLike | None = None,
@@ -67,46 +75,53 @@ def train(
         check_name(settings.backbone)
     if hardware.tensorboard is not None:
         import_extra("tensorboard", "tensorboard")
-    if resume and (overwrite or out is None):
-        raise AntehocError(
-            "--resume continues the training in --out. It needs that, and excludes --overwrite."
-        )
+    if resume and out is None:
+        raise AntehocError("--resume continues the training in --out. Give that folder.")
     folder = None if out is None else RunFolder(out)
     if folder is not None:
         folder.check_writable(replace=overwrite or resume, ways_out="--resume or --overwrite")
     workers = Workers(hardware)
 
     dataset = read_dataset(data, attributes, settings)
-    corrections = _corrections(review, settings, dataset)
+    reviewed = None if review is None else read_review(review)
     size = settings.size or sizing.size_for(typical_side(dataset.pictures), settings)
     if len(dataset.classes) < 2:
         assign_splits(dataset, settings.seed)  # says what is wrong, before any download
     backbone = build_backbone(settings, size, own)
+    corrections = () if reviewed is None else _corrections(reviewed, settings, backbone, dataset)
     # `compare` checks and splits once for all its trainings.
     prepared = dataset is data and "" not in dataset.splits and all(each.key for each in dataset.pictures)
     dataset = dataset if prepared else assign_splits(check(dataset), settings.seed)
     plan = Plan(settings, data_hash(dataset), corrections)
-    if resume and folder is not None and _is_finished(folder, plan):
+    if resume and not overwrite and folder is not None and _is_finished(folder, plan):
         log.info("%s is finished already.", folder.path)
         return load(folder.path, backbone=own)
 
     workers.launch()
     log_notes(() if prepared else dataset.notes)
-    with _session(workers, folder, plan, resume=resume) as session:
+    with _session(workers, folder, plan, resume=resume, overwrite=overwrite) as session:
         model = Classifier(_fit(backbone, dataset, plan, _source(data), session), workers)
         if folder is not None:
             model.commit_to(folder)
+    if own is not None and settings.tune != "frozen":
+        own.load_state_dict(model.net.backbone.body.state_dict())
     return model
 
 
 @contextmanager
-def _session(workers: Workers, folder: RunFolder | None, plan: Plan, *, resume: bool) -> Iterator[Session]:
+def _session(
+    workers: Workers, folder: RunFolder | None, plan: Plan, *, resume: bool, overwrite: bool
+) -> Iterator[Session]:
     """The leader holds the folder and the logs, and clears the unfinished state only after success."""
     held = folder if is_leader() else None
     metrics = held.unfinished / "metrics.jsonl" if held else None
     with held.locked() if held else nullcontext():
         if held:
-            if not resume:
+            # Another training may have ended here while the data was read.
+            held.check_writable(replace=overwrite or resume, ways_out="--resume or --overwrite")
+            if resume and not overwrite:
+                _is_finished(held, plan)
+            if not resume or _unfinished_plan(held) != plan:
                 held.forget_training()
             write(held.plan, to_json(plan))
         workers.barrier()
@@ -125,26 +140,28 @@ def _source(data: Any) -> str | None:
     return str(path.resolve() if path.exists() else data)
 
 
-def _corrections(review: PathLike | None, settings: Settings, dataset: Dataset) -> tuple[Correction, ...]:
-    if review is None:
-        return ()
-    given = () if dataset.attributes is None else dataset.attributes.ids
-    corrections = carried_over(
-        read_review(review), settings.backbone, given, parts=settings.method == "parts"
-    )
+def _corrections(
+    review: Review, settings: Settings, backbone: Backbone, dataset: Dataset
+) -> tuple[Correction, ...]:
+    spaces = set()
+    if settings.method == "parts" and settings.tune != "scratch":
+        spaces = {settings.backbone, feature_space(backbone, settings.backbone, published=True)}
+    corrections = carried_over(review, spaces, () if dataset.attributes is None else dataset.attributes.ids)
     if any(each.ban or each.forbid for each in corrections):
         check_can_ban(settings.method)
-    if settings.tune == "scratch" and any(each.signature for each in corrections):
-        raise AntehocError(
-            "A backbone trained from scratch cannot find a review's concepts again. Use another --tune."
-        )
     return corrections
+
+
+def _unfinished_plan(folder: RunFolder) -> Plan | None:
+    if not folder.plan.exists():
+        return None
+    return parse(Plan, folder.plan.read_bytes(), f"{folder.plan} is damaged")
 
 
 def _is_finished(folder: RunFolder, plan: Plan) -> bool:
     """Whether there is nothing left to resume. Refuses a folder that was asked for something else."""
-    if folder.plan.exists():
-        plan.check_same(parse(Plan, folder.plan.read_bytes(), f"{folder.plan} is damaged"), folder.path)
+    if unfinished := _unfinished_plan(folder):
+        plan.check_same(unfinished, folder.path)
         return False
     if folder.has_run():
         plan.check_same(read_card(folder).plan, folder.path)
@@ -159,9 +176,10 @@ def _fit(backbone: Backbone, dataset: Dataset, plan: Plan, source: str | None, s
         and settings.backbone != OWN_BACKBONE
         and sizing.worth_a_trial(backbone.size, train_split, settings)
     ):
-        smaller = build_network(build_backbone(settings, sizing.REDUCED, None), dataset, settings)
-        if sizing.is_easy(Engine(smaller[0], workers), train_split):
-            net, chosen = smaller
+        with suppress(SizeError):  # some backbones take one size only
+            smaller = build_network(named_backbone(settings, sizing.REDUCED), dataset, settings)
+            if sizing.is_easy(Engine(smaller[0], workers), train_split):
+                net, chosen = smaller
     log.info(
         "Training on %s images of %d classes, at %d px on %s.",
         f"{len(train_split):,}",
@@ -179,6 +197,8 @@ def _fit(backbone: Backbone, dataset: Dataset, plan: Plan, source: str | None, s
         plan=plan,
         source=source,
         shape=net.backbone.shape,
+        feature_space=feature_space(net.backbone, settings.backbone, published=settings.tune == "frozen"),
+        pixel_scale=dataset.scale,
         classes=dataset.classes,
         families=net.families,
         ranges={} if given is None else given.ranges,

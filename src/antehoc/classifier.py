@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property
@@ -18,14 +18,15 @@ from antehoc.config import Settings, parse
 from antehoc.data.dataset import Dataset
 from antehoc.data.inputs import as_pictures, is_single
 from antehoc.errors import AntehocError, ImageError
-from antehoc.files import write
 from antehoc.inference import Engine
 from antehoc.nn.network import ConceptNet
+from antehoc.process import state_restored
 from antehoc.progress import log
 from antehoc.results import ClassChange, Prediction, Predictions
 from antehoc.review import read_review
-from antehoc.storage.folder import RunFolder
-from antehoc.storage.run import Run, to_json
+from antehoc.storage import outputs
+from antehoc.storage.folder import REPORT, REVIEW, RunFolder
+from antehoc.storage.run import Run, read_card, to_json
 from antehoc.workers import Workers, is_leader
 
 if TYPE_CHECKING:
@@ -84,7 +85,8 @@ class Classifier:
 
     def iter_predict(self, images: Any, *, activations: bool = False) -> Iterator[Prediction]:
         """`predict` for any number of images in constant memory."""
-        return predictions(self.engine, self.run.card, as_pictures(images), activations=activations)
+        pictures = as_pictures(images, self.run.card.pixel_scale)
+        return predictions(self.engine, self.run.card, pictures, activations=activations)
 
     def explain(self, images: Any, *, against: str | None = None) -> Any:
         """An `Explanation` for one image, or a list of them for several."""
@@ -93,7 +95,8 @@ class Classifier:
 
     def iter_explain(self, images: Any, *, against: str | None = None) -> Iterator[Explanation | Prediction]:
         """`explain` in constant memory. A bad file gives a `Prediction` with its `error`."""
-        for result in explanations(self.engine, self.run.card, as_pictures(images)):
+        pictures = as_pictures(images, self.run.card.pixel_scale)
+        for result in explanations(self.engine, self.run.card, pictures):
             yield result if against is None or isinstance(result, Prediction) else result.versus(against)
 
     def evaluate(self, data: Any = None, *, attributes: Any = None, omega: float = OMEGA) -> Evaluation:
@@ -109,11 +112,19 @@ class Classifier:
         if path is None and self.folder is None:
             raise AntehocError("This model has no run folder. Give the path to write the report to.")
         target = Path(path) if path else Path(self.folder or "") / "report.html"
-        write(target, render(self.report_contents(data)))
+        folder = RunFolder(target.parent)
+        if target.name == REPORT and folder.has_run():
+            page = render(self.report_contents(data))
+            with self._own(folder):
+                folder.commit({REPORT: page})
+        else:
+            with outputs.new_output(target, outputs.REPORT) as scratch:
+                scratch.write_bytes(render(self.report_contents(data)))
         return target
 
-    def report_contents(self, data: Any = None) -> "Contents":
-        """What the review page shows."""
+    def report_contents(self, data: Any = None, *, strict: bool = True) -> "Contents":
+        """What the review page shows. Without `strict`, changed images are as good as missing ones."""
+        from antehoc.data.presence import ChangedError
         from antehoc.report.assembly import assemble, pick_cases
 
         title = self.folder.resolve().name if self.folder else "antehoc"
@@ -121,7 +132,11 @@ class Classifier:
             dataset, assessment = self._assess(data)
             cases = pick_cases(self.engine, self.run, dataset, assessment)
         except ImageError as error:
-            if data is not None or self.run.evaluation is None:
+            if (
+                data is not None
+                or self.run.evaluation is None
+                or (strict and isinstance(error, ChangedError))
+            ):
                 raise
             log.warning("The page will show no test images. %s", error)
             return assemble(self.run, title, self.test_figures, ())
@@ -138,9 +153,10 @@ class Classifier:
             Path(folder) / "cooccurrence.png": draw_cooccurrence(self.concepts, self.classes),
         }
         for path, picture in pictures.items():
-            write(path, picture)
+            outputs.write_output(path, outputs.PLOT, picture)
         return list(pictures)
 
+    @state_restored()
     def edit(
         self,
         ban: str | Iterable[str] = (),
@@ -177,6 +193,7 @@ class Classifier:
             edited.changes = class_changes(before.run, before.test_figures, edited.run, edited.test_figures)
         return edited
 
+    @state_restored()
     def name(self, words: PathLike | Iterable[str] | None = None) -> Concepts:
         """Suggest names for the unnamed concepts, and store them with the run."""
         from antehoc.analysis.naming import suggest_names
@@ -184,9 +201,14 @@ class Classifier:
         concepts = suggest_names(self.concepts, words, self.engine.workers)
         self.run = replace(self.run, card=replace(self.run.card, concepts=concepts))
         if self.folder is not None:
-            self.save(self.folder, overwrite=True)
+            folder = RunFolder(self.folder)
+            files = self._files()
+            del files[REVIEW]  # no edit is new, and a review from the page may lie there
+            with self._own(folder):
+                folder.commit(files)
         return self.concepts
 
+    @state_restored()
     def export(self, path: PathLike) -> Path:
         """Write one ONNX file that predicts and explains, checked against PyTorch."""
         from antehoc.storage.onnx import export_onnx
@@ -197,8 +219,7 @@ class Classifier:
     def save(self, out: PathLike, *, overwrite: bool = False) -> "Classifier":
         """Write the run folder, with its report."""
         folder = RunFolder(out)
-        folder.check_writable(replace=overwrite)
-        with folder.locked():
+        with folder.claimed(replace=overwrite):
             self.commit_to(folder)
         return self
 
@@ -223,13 +244,25 @@ class Classifier:
 
     def commit_to(self, folder: RunFolder) -> None:
         """`save`, for a caller that holds the folder's lock. Every process evaluates; one writes."""
+        self.folder = folder.path
+        if files := self._files():
+            folder.commit(files)
+
+    def _files(self) -> dict[str, bytes]:
+        """The run's files, in the leading process; none in the others."""
         from antehoc.report.page import render
 
-        self.folder = folder.path
-        contents = self.report_contents()
+        contents = self.report_contents(strict=False)
         self.run.evaluation = to_json(contents.evaluation)
-        if is_leader():
-            folder.commit(self.run.files() | {"report.html": render(contents).encode(errors="replace")})
+        return self.run.files() | {REPORT: render(contents)} if is_leader() else {}
+
+    @contextmanager
+    def _own(self, folder: RunFolder) -> Iterator[None]:
+        """Lock a folder that must hold this very run."""
+        with folder.locked():
+            if read_card(folder).id != self.run.card.id:
+                raise AntehocError(f"{folder.path} now holds another run than this one, and stays as it is.")
+            yield
 
     @cached_property
     def _trained_on(self) -> Dataset:
@@ -241,23 +274,24 @@ class Classifier:
         return dataset
 
     def _relocated(self, data: Any) -> Run:
-        from antehoc.data.heldout import relocated
+        from antehoc.data.presence import relocated
 
         return replace(self.run, data=relocated(self.run.dataset, data, self.settings))
 
     def _assess(self, data: Any, attributes: Any = None, omega: float = OMEGA) -> tuple[Dataset, Assessment]:
         from antehoc.data.heldout import new_test_split, own_test_split
+        from antehoc.data.presence import still_there
 
         if data is None and attributes is not None:
             raise AntehocError("Attributes are joined to the images of DATA. Give DATA as well.")
-        if data is None:
-            dataset = own_test_split(self._trained_on)
-        else:
-            dataset = new_test_split(data, attributes, self.settings, self.run.dataset)
         try:
+            if data is None:
+                dataset = still_there(own_test_split(self._trained_on))
+            else:
+                dataset = new_test_split(data, attributes, self.settings, self._trained_on)
             return dataset, assess(self.engine, self.run.card, dataset, omega)
         except ImageError as error:
-            raise ImageError(f"{error} If the run's images have moved, give them as DATA.") from error
+            raise type(error)(f"{error} If the run's images have moved, give them as DATA.") from error
 
 
 def _readable(result: Any) -> Any:

@@ -37,8 +37,9 @@ def run_demo(out: Path, backbone: str, *, overwrite: bool) -> Story:
     folder, creatures, cured = RunFolder(out), out / "creatures", out / "cured"
     earlier_demo = folder.has_run() and read_card(folder).source == str(creatures.resolve())
     folder.check_writable(replace=overwrite or earlier_demo)
-    if creatures.exists() and not (earlier_demo or overwrite):
-        raise AntehocError(f"{creatures} exists already. Choose another --out, or add --overwrite.")
+    if creatures.exists() and not earlier_demo:
+        raise AntehocError(f"{creatures} exists already. Choose another --out, or remove that folder.")
+    RunFolder(cured).check_writable(replace=overwrite or earlier_demo)
     create_body(
         backbone, SIZE, pretrained=True, trainable=False
     )  # a failed download must leave nothing behind
@@ -46,7 +47,7 @@ def run_demo(out: Path, backbone: str, *, overwrite: bool) -> Story:
     log.info("Drawing creatures, with a stamp on %.0f%% of the %ss.", 100 * STAMPED_SHARE, STAMPED_SPECIES)
     write_creatures(creatures, size=SIZE, stamped={STAMPED_SPECIES: STAMPED_SHARE})
     (creatures / "attributes.csv").unlink()  # the demo discovers its concepts
-    before = train(creatures, out, backbone=backbone, size=SIZE, overwrite=True)
+    before = train(creatures, out, backbone=backbone, size=SIZE, overwrite=overwrite or earlier_demo)
     findings = before.run.card.findings
     if not findings or findings[0].kind != "stamp":
         raise AntehocError(
@@ -62,6 +63,8 @@ def run_demo(out: Path, backbone: str, *, overwrite: bool) -> Story:
     images[labels.index(STAMPED_SPECIES)].save(shown)
     whys = before.explain(shown), after.explain(shown)
     for why, place in zip(whys, (out, cured), strict=True):
+        if earlier_demo:
+            (place / "why.png").unlink(missing_ok=True)
         why.plot(place / "why.png")
     return Story(
         STAMPED_SPECIES,

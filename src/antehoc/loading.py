@@ -6,12 +6,14 @@ from torch import nn
 
 from antehoc.classifier import Classifier, PathLike
 from antehoc.config import configure
+from antehoc.process import state_restored
 from antehoc.storage import hub
 from antehoc.storage.folder import RunFolder
 from antehoc.storage.run import read_run
 from antehoc.workers import Workers
 
 
+@state_restored()
 def load(run: PathLike, *, backbone: nn.Module | None = None, **hardware: Any) -> Classifier:
     """Open a run folder, or `hf://user/repo` on the Hugging Face Hub, with an optional `@revision`.
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from antehoc.config import parse
 from antehoc.errors import AntehocError
 
-REVIEW_FORMAT = 1
+REVIEW_FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Review:
     """The content of a review file."""
 
     run: str  # the id of the reviewed run
-    backbone: str  # signatures mean something only to this backbone
+    backbone: str  # the feature space of any signature that names none, as in format 1
     concepts: tuple[Correction, ...]
     format: int = REVIEW_FORMAT
 
@@ -61,6 +61,11 @@ def read_review(path: str | os.PathLike[str]) -> Review:
         raise AntehocError(f"The review {path} cannot be read: {error.strerror}.") from error
     check_format(content, REVIEW_FORMAT, f"The review {path}")
     return parse(Review, content, f"{path} is not a review file")
+
+
+def in_space(signature: str, space: str) -> str:
+    """A signature is `space:vector`, since a patch's features mean something to one backbone only."""
+    return f"{space}:{signature}" if signature and ":" not in signature else signature
 
 
 def merged(corrections: Iterable[Correction]) -> tuple[Correction, ...]:

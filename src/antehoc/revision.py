@@ -7,9 +7,11 @@ from antehoc.analysis.corrections import named
 from antehoc.analysis.description import describe
 from antehoc.analysis.evaluation import Evaluation
 from antehoc.config import Method
+from antehoc.data.presence import still_there
 from antehoc.errors import AntehocError, ImageError
 from antehoc.inference import Engine
 from antehoc.nn.classifiers import LinearClassifier
+from antehoc.progress import log_notes
 from antehoc.results import ClassChange
 from antehoc.review import Correction, merged
 from antehoc.storage.card import ID_LENGTH
@@ -38,18 +40,15 @@ def revise(run: Run, corrections: Sequence[Correction], workers: Workers) -> Run
     check_can_ban(card.settings.method)
     session = Session(workers)
     try:
-        concepts = refit(run.net, card, run.dataset, removals, session)
-        card = describe(
-            Engine(run.net, workers),
-            card,
-            run.dataset,
-            concepts,
-        )
+        dataset = still_there(run.dataset)
+        log_notes(dataset.notes[len(run.dataset.notes) :])
+        concepts = refit(run.net, card, dataset, removals, session)
+        card = describe(Engine(run.net, workers), card, dataset, concepts)
     except ImageError as error:
         raise ImageError(
             f"{error} An edit needs the training images: say where they are now with --data."
         ) from error
-    return Run(card, run.net, tuple(session.history) or run.history, run.dataset)
+    return Run(card, run.net, tuple(session.history) or run.history, dataset)
 
 
 def check_can_ban(method: Method) -> None:

@@ -1,28 +1,11 @@
 import csv
 import json
 import shutil
+import signal
 import subprocess
 import sys
 
 import pytest
-
-from antehoc.cli.main import main
-from antehoc.progress import log
-
-
-@pytest.fixture
-def cli(monkeypatch, capsys):
-    """Run a command in this process; gives its status, output and messages."""
-    for name in ("handlers", "propagate", "level"):
-        monkeypatch.setattr(log, name, getattr(log, name))
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["antehoc", *map(str, arguments)])
-        with pytest.raises(SystemExit) as end:
-            main()
-        return end.value.code, *capsys.readouterr()
-
-    return run
 
 
 def objects(result):
@@ -123,3 +106,18 @@ def test_bad_input_exits_with_2_and_a_message(cli, trained, creatures, tmp_path)
         status, output, messages = cli(*arguments)
         assert (status, output) == (2, "") and message in messages
     assert not any(tmp_path.iterdir())
+
+
+def test_ctrl_c_during_an_import_ends_quietly_whatever_the_library_makes_of_it(cli, monkeypatch):
+    def importing():
+        try:
+            signal.raise_signal(signal.SIGINT)
+        except KeyboardInterrupt:
+            raise ImportError("initialization failed") from None
+
+    monkeypatch.setattr("antehoc.cli.main._run", importing)
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        assert cli("train") == (130, "", "")
+    finally:
+        signal.signal(signal.SIGINT, handler)

@@ -146,7 +146,7 @@ def open_page(browser, tmp_path):
     def open_(source, view="overview"):
         if isinstance(source, Contents):
             path = tmp_path / f"report-{len(context.pages)}.html"
-            path.write_text(render(source), encoding="utf-8")
+            path.write_bytes(render(source))
             source = path
         own = (source.as_uri(), "data:", "blob:")
         page = context.new_page()

@@ -13,7 +13,7 @@ from antehoc.report.payload import build_payload, size_budget
 def test_the_budget_leaves_room_for_the_rest_of_the_page(make_contents, concepts, limit):
     small = make_contents(cases=0)
     large = replace(small, concepts=small.concepts[:1] * concepts)
-    assert size_budget(large) + len(render(small).encode()) < limit
+    assert size_budget(large) + len(render(small)) < limit
 
 
 def test_examples_are_thinned_to_fit_but_keep_the_strongest_and_the_weakest(make_contents):

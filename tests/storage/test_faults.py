@@ -12,8 +12,10 @@ import pytest
 import antehoc
 from antehoc import AntehocError
 from antehoc.storage.folder import RunFolder
+from antehoc.storage.run import sealed
 
-OLD, NEW = (dict.fromkeys(("run.json", "model.safetensors", "data.json"), text) for text in (b"old", b"new"))
+NAMES = ("run.json", "model.safetensors", "data.json")
+OLD, NEW = (dict.fromkeys(NAMES, b'{"antehoc": "%d", "format": 1}' % version) for version in (1, 2))
 
 
 class Killed(BaseException):
@@ -86,6 +88,22 @@ def test_a_damaged_run_is_named_as_such(copy, name, harm):
         antehoc.load(copy)
 
 
+@pytest.mark.parametrize("change", ["classes", "size", "format"])
+def test_a_card_that_says_something_else_is_damaged(copy, change):
+    card = json.loads((copy / "run.json").read_text())
+    changes = {"classes": card["classes"][::-1], "settings": card["settings"] | {"size": 96}, "format": 1}
+    key = "settings" if change == "size" else change
+    (copy / "run.json").write_text(json.dumps(card | {key: changes[key]}))
+    with pytest.raises(AntehocError, match=r"run\.json is damaged"):
+        antehoc.load(copy)
+
+
+def test_a_card_that_is_only_laid_out_anew_opens(copy, trained):
+    card = json.loads((copy / "run.json").read_text())
+    (copy / "run.json").write_text(json.dumps(card, indent=4, sort_keys=True), newline="\r\n")
+    assert antehoc.load(copy).classes == trained().classes
+
+
 def test_a_newer_run_asks_for_an_upgrade(copy):
     (copy / "run.json").write_text('{"format": 99, "antehoc": "9"}')
     with pytest.raises(AntehocError, match="Upgrade antehoc"):
@@ -95,7 +113,7 @@ def test_a_newer_run_asks_for_an_upgrade(copy):
 def test_a_run_cannot_point_outside_its_folder(copy, tmp_path):
     card = json.loads((copy / "run.json").read_text())
     card["settings"]["backbone"] = f"local-dir:{tmp_path}"
-    (copy / "run.json").write_text(json.dumps(card))
+    (copy / "run.json").write_bytes(sealed(card))
     with pytest.raises(AntehocError, match="no timm backbone"):
         antehoc.load(copy)
     (copy / "model.safetensors").rename(tmp_path / "outside")
@@ -117,17 +135,16 @@ def test_a_stopped_training_resumes_to_the_same_model(creatures, tmp_path, stop)
         while not RunFolder(tmp_path).checkpoint.exists() and process.poll() is None:
             time.sleep(0.005)
         process.send_signal(stop)
-        assert "Traceback" not in process.stderr.read()
+        said = process.stderr.read()
+    assert "Traceback" not in said and ("--resume" in said) == (stop == signal.SIGINT)
     with pytest.raises(AntehocError, match="unfinished"):
         antehoc.load(tmp_path)
     with pytest.raises(AntehocError, match=r"--seed \(was 0, now 1\)"):
         antehoc.train(creatures, tmp_path, resume=True, seed=1, **options)
     with pytest.raises(AntehocError, match="the data"):
         antehoc.train(creatures / "train", tmp_path, resume=True, **options)
-    resumed, unbroken = (
-        antehoc.train(creatures, tmp_path, resume=True, **options),
-        antehoc.train(creatures, **options),
-    )
+    resumed = antehoc.train(creatures, tmp_path, resume=True, overwrite=stop == signal.SIGINT, **options)
+    unbroken = antehoc.train(creatures, **options)
     assert resumed.run.files()["model.safetensors"] == unbroken.run.files()["model.safetensors"]
     assert not (tmp_path / ".unfinished").exists()
     assert antehoc.train(creatures, tmp_path, resume=True, **options).run.card.id == unbroken.run.card.id

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from antehoc.errors import AntehocError, unknown
 from antehoc.results import Concept
+from antehoc.terminal import printable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,4 +41,4 @@ class Concepts(tuple[Concept, ...]):
         return draw_top_images(self)
 
     def __repr__(self) -> str:
-        return f"Concepts({', '.join(concept.title for concept in self)})"
+        return f"Concepts({', '.join(printable(concept.title) for concept in self)})"

@@ -1,6 +1,6 @@
 """Matching what a person asks for, in flags or a review file, with a run's concepts."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import torch
@@ -12,7 +12,7 @@ from antehoc.nn.network import ConceptNet
 from antehoc.nn.signatures import from_signature
 from antehoc.progress import log
 from antehoc.results import Concept
-from antehoc.review import Correction, Review, merged
+from antehoc.review import Correction, Review, in_space, merged
 from antehoc.storage.card import Card
 
 SAME_THING = 0.7  # the cosine between two signatures
@@ -26,18 +26,8 @@ def requested(
     review: Review | None,
 ) -> tuple[Correction, ...]:
     """The corrections by concept id, checked against the run."""
-    concepts, asked = Concepts(card.concepts), []
-    if review is not None:
-        if review.run not in (card.id, *card.ancestors):
-            raise AntehocError(
-                f"The review is of another run ({review.run}; this one is {card.id}). "
-                "Edit that run, or carry the review to a new training with train --review."
-            )
-        # A review of an earlier run may speak of concepts that an edit has removed since.
-        present = {concept.id for concept in concepts}
-        gone = {each.id for each in card.edits} | {f"c{number + 1}" for number in range(card.concepts_made)}
-        open_points = (each for each in review.concepts if each not in card.edits)
-        asked += [each for each in open_points if each.id in present or each.id not in gone]
+    concepts = Concepts(card.concepts)
+    asked = [] if review is None else list(_open_points(review, card))
     asked += [Correction(key, ban=True) for key in ban]
     asked += [Correction(key, name=name) for key, name in rename.items()]
     asked += [Correction(key, forbid=(name,)) for key, name in forbid]
@@ -52,26 +42,60 @@ def requested(
     return merged(resolved)
 
 
+def _open_points(review: Review, card: Card) -> Iterator[Correction]:
+    """What the review asks for that the run has not been through yet."""
+    if review.run not in (card.id, *card.ancestors):
+        raise AntehocError(
+            f"The review is of another run ({review.run}; this one is {card.id}). "
+            "Edit that run, or carry the review to a new training with train --review."
+        )
+    applied = {each.id: each for each in card.edits}
+    made = applied.keys() | {f"c{number + 1}" for number in range(card.concepts_made)}
+    removed = made - {concept.id for concept in card.concepts}
+    for each in merged(review.concepts):
+        done = applied.get(each.id, Correction(each.id))
+        name = None if each.name == done.name else each.name
+        # A review lists the names that its author saw. Any other name was given after it.
+        seen = [other.name for other in review.concepts if other.id == each.id]
+        if name and done.name and done.name not in seen and review.run != card.id:
+            log.warning("%s was named %r after this review, and keeps that name.", each.id, done.name)
+            name = None
+        forbid = tuple(label for label in each.forbid if label not in done.forbid)
+        point = Correction(each.id, name, each.ban and not done.ban, forbid)
+        if each.id not in removed and point != Correction(each.id):
+            yield point
+
+
 def carried_over(
-    review: Review, backbone: str, attributes: Sequence[str], *, parts: bool
+    review: Review, spaces: Collection[str], attributes: Sequence[str]
 ) -> tuple[Correction, ...]:
-    """A review's corrections for a new training, under ids that its own concepts will not have."""
+    """A review's corrections for a new training, under ids that its own concepts will not have.
+
+    `spaces` are the names of the feature space in which that training seeks its concepts.
+    """
     corrections = []
     for each in review.concepts:
-        if each.signature and parts and review.backbone == backbone:
-            corrections.append(replace(each, id=each.id if "/" in each.id else f"{review.run}/{each.id}"))
-        elif not each.signature and each.id in attributes:
+        signature = in_space(each.signature, review.backbone)
+        space = signature.rpartition(":")[0]
+        if space in spaces:
+            key = each.id if "/" in each.id else f"{review.run}/{each.id}"
+            corrections.append(replace(each, id=key, signature=signature))
+        elif not signature and each.id in attributes:
             corrections.append(each)
         else:
-            needs = (
-                f"--method parts and --backbone {review.backbone}"
-                if each.signature
-                else "it among the --attributes"
-            )
-            raise AntehocError(
-                f"The review's concept {each.name or each.id} can be found again only with {needs}."
-            )
+            raise AntehocError(f"The review's concept {each.name or each.id} {_where_found(space)}")
     return merged(corrections)
+
+
+def _where_found(space: str) -> str:
+    if not space:
+        return "can be found again only with it among the --attributes."
+    if "@" in space:
+        return (
+            "can be found again only by the very weights of its run's backbone, which this training "
+            "does not start from. Use edit on that run, or review the new one."
+        )
+    return f"can be found again only with --method parts and --backbone {space}, not trained from scratch."
 
 
 def named(

@@ -9,7 +9,9 @@ from antehoc.analysis.survey import survey
 from antehoc.data.dataset import Dataset
 from antehoc.inference import Engine
 from antehoc.results import Concept
+from antehoc.review import in_space
 from antehoc.storage.card import ID_LENGTH, Card
+from antehoc.storage.run import to_json
 from antehoc.storage.tensors import checksum, to_bytes
 
 
@@ -22,8 +24,10 @@ def describe(engine: Engine, card: Card, dataset: Dataset, concepts: Sequence[Co
     heads = {name: value for name, value in engine.net.state_dict().items() if "backbone." not in name}
     return replace(
         card,
-        id=checksum(to_bytes(heads))[:ID_LENGTH],
-        concepts=found.concepts,
+        id=checksum(to_bytes(heads) + to_json(card.edits))[:ID_LENGTH],
+        concepts=tuple(
+            replace(each, signature=in_space(each.signature, card.feature_space)) for each in found.concepts
+        ),
         concepts_made=next(numbers) - 1,
         familiar_from=found.familiar_from,
         findings=audit(found.concepts, card.classes, found.evidence),

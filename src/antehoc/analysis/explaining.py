@@ -67,6 +67,7 @@ def explain_batch(engine: Engine, card: Card, seen: Seen, readings: Readings) ->
             maps=readings.maps[row],
             weights=readings.weights[row],
             biases=readings.bias,
+            families=card.families,
             reference_logits=None if engine.net.answers_by_concepts else readings.reference_logits[row],
             unfamiliar=bool(familiar[row] < card.familiar_from),
         )

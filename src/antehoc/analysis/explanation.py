@@ -7,16 +7,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+import xxhash
 from numpy.typing import NDArray
 
 from antehoc.analysis.concepts import Concepts
 from antehoc.analysis.peaks import peak_positions
 from antehoc.errors import AntehocError, unknown
+from antehoc.storage.outputs import PLOT, write_output
+from antehoc.terminal import printable
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Floats = NDArray[np.floating]
+
+ROUNDING = 0.015  # lets three values of 0.33 pass for a whole
 
 
 def softmax(logits: Floats) -> Floats:
@@ -51,6 +56,7 @@ class Explanation:
     maps: Floats  # (concepts, rows, columns), from 0 to 1
     weights: Floats  # (classes, concepts)
     biases: Floats  # (classes,)
+    families: tuple[int, ...] = ()  # equal for the first concepts that are values of one attribute
     reference_logits: Floats | None = None  # only where the answer does not come from the concepts
     unfamiliar: bool = False
     against: str | None = None  # explain the lead over this class, not the class's own score
@@ -122,14 +128,23 @@ class Explanation:
         ]
 
     def intervene(self, values: Mapping[str, float]) -> Self:
-        """The concepts' answer if the named concepts (ids or names) had these activations."""
+        """The concepts' answer if the named concepts (ids or names) had these activations.
+
+        The other values of a categorical attribute share what is left of 1.
+        """
         if not values:
             return self
         activations = self.activations.astype(np.float64)
+        fixed = np.zeros(len(activations), dtype=bool)
         for concept, value in values.items():
             if not 0 <= value <= 1:
                 raise AntehocError(f"{concept}={value} is out of range: an activation lies from 0 to 1.")
-            activations[self.known_concepts.position(concept)] = value
+            place = self.known_concepts.position(concept)
+            activations[place], fixed[place] = value, True
+        for family in set(self.families):
+            members = np.flatnonzero(np.equal(self.families, family))
+            if len(members) > 1 and fixed[members].any():
+                self._share_remainder(activations, members[fixed[members]], members[~fixed[members]])
         return replace(self, activations=activations, reference_logits=None)
 
     def versus(self, other: str) -> Self:
@@ -152,9 +167,12 @@ class Explanation:
 
     def plot(self, path: str | Path) -> None:
         """Save the picture that a notebook shows, as PNG."""
-        from antehoc.files import write
+        write_output(Path(path), PLOT, self._repr_png_())
 
-        write(Path(path), self._repr_png_())
+    @property
+    def subject(self) -> str:
+        """A hash of what the model saw, by which a plot tells which image it is of."""
+        return xxhash.xxh3_64_hexdigest(self.pixels.tobytes())
 
     def _repr_png_(self) -> bytes:
         from antehoc.analysis.figures import draw_explanation
@@ -162,8 +180,18 @@ class Explanation:
         return draw_explanation(self)
 
     def __repr__(self) -> str:
-        terms = ", ".join(f"{term.name} {term.contribution:+.2f}" for term in self.concepts[:5])
+        terms = ", ".join(f"{printable(term.name)} {term.contribution:+z.2f}" for term in self.concepts[:5])
         return f"Explanation({self.label!r}, {self.probability:.1%}: {terms})"
+
+    def _share_remainder(self, activations: Floats, fixed: NDArray[np.intp], free: NDArray[np.intp]) -> None:
+        remainder = 1 - activations[fixed].sum()
+        if remainder < -ROUNDING or (remainder > ROUNDING and not len(free)):
+            names = " and ".join(self.known_concepts[place].id for place in fixed)
+            raise AntehocError(
+                f"{names} are values of one attribute, and must add up to 1, not {1 - remainder:g}."
+            )
+        shares = activations[free] + 1e-12
+        activations[free] = max(remainder, 0) * shares / shares.sum()
 
     def _of_answer(self, per_class: Floats) -> Floats:
         own = per_class[self.probabilities.argmax()]

@@ -58,7 +58,7 @@ def draw_explanation(explanation: Explanation) -> bytes:
     place = sheet.picture(photo, (MARGIN, top, _PHOTO, height))
     _mark_peaks(sheet, terms, place, explanation.original_size)
     _draw_table(sheet, explanation, terms, photo, top)
-    return sheet.png()
+    return sheet.png(explanation.subject)
 
 
 def _terms(explanation: Explanation) -> list[_Term]:

@@ -118,10 +118,10 @@ class Sheet:
         )
         return left, top, width, height
 
-    def png(self) -> bytes:
-        """The finished page."""
+    def png(self, subject: str = "concepts") -> bytes:
+        """The finished page. Its metadata tells a later command whether it may be replaced."""
         file = io.BytesIO()
-        self._canvas.print_png(file)
+        self._canvas.print_png(file, metadata={"Software": "antehoc", "Source": subject})
         return file.getvalue()
 
     def _add(self, artist: Patch | Line2D) -> None:

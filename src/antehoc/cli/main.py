@@ -1,58 +1,55 @@
-"""The `antehoc` command: its verbs, and how each kind of failure ends."""
+"""The `antehoc` command: how it starts, and how each kind of failure ends."""
 
 import gc
 import io
 import logging
 import os
+import signal
 import sys
-from typing import Annotated
 
-import typer
-
-import antehoc
-from antehoc.cli import making, using
 from antehoc.errors import AntehocError, is_out_of_memory
-from antehoc.progress import log
+from antehoc.terminal import printable
 
 BAD_INPUT, INTERRUPTED = 2, 130
-COMMANDS = (
-    making.demo,
-    making.train,
-    using.predict,
-    using.explain,
-    using.evaluate,
-    using.report,
-    making.edit,
-    making.name,
-    making.compare,
-    using.export,
-    making.cache,
-)
-
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in COMMANDS:
-    app.command()(command)
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        print(antehoc.__version__)
-        raise typer.Exit
-
-
-@app.callback()
-def _about(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
-    ] = False,
-) -> None:
-    """Image classifiers that show their evidence and can be corrected."""
+class _PrintableLines(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return printable(super().format(record))
 
 
 def main() -> None:
+    interrupted = False
+
+    def interrupt(*_: object) -> None:
+        nonlocal interrupted
+        interrupted = True
+        raise KeyboardInterrupt
+
+    handler = signal.getsignal(signal.SIGINT)
+    if handler is signal.default_int_handler:
+        signal.signal(signal.SIGINT, interrupt)
+    try:
+        _run()
+    except BaseException:
+        # Within the import of a compiled library, Ctrl-C comes out as some other error.
+        if interrupted:
+            raise SystemExit(INTERRUPTED) from None
+        raise
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        gc.freeze()
+
+
+def _run() -> None:
+    from antehoc.cli.app import app
+    from antehoc.progress import log
+
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    log.handlers, log.propagate = [logging.StreamHandler()], False
+    lines = logging.StreamHandler()
+    lines.setFormatter(_PrintableLines())
+    log.handlers, log.propagate = [lines], False
     log.setLevel(logging.INFO)
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")
     # Importing PyTorch makes a million objects that all stay; searching them for garbage costs a second.
@@ -67,14 +64,8 @@ def main() -> None:
         if not is_out_of_memory(error):
             raise
         _fail("Memory ran out. Try a smaller --batch-size or --size; a saved run and the cache are unharmed.")
-    except SystemExit as end:
-        if end.code == INTERRUPTED and "train" in sys.argv[1:2]:
-            print("Stopped. Run the same command with --resume to go on.", file=sys.stderr)
-        raise
-    finally:
-        gc.freeze()
 
 
 def _fail(message: str) -> None:
-    print(f"Error: {message}", file=sys.stderr)
+    print(f"Error: {printable(message)}", file=sys.stderr)
     raise SystemExit(BAD_INPUT)

@@ -20,6 +20,8 @@ from antehoc.cli.options import (
     with_options,
 )
 from antehoc.config import DEFAULT_BACKBONE, METHODS, Hardware, Settings
+from antehoc.progress import log
+from antehoc.storage.folder import RunFolder
 
 HEADLINE = ("images", "accuracy", "reference_accuracy", "concepts", "concepts_per_answer")
 
@@ -50,23 +52,20 @@ def train(
     **options: Any,
 ) -> None:
     """Train a model, and write its report."""
-    model = antehoc.train(
-        data,
-        out,
-        attributes=attributes,
-        review=review,
-        config=config,
-        resume=resume,
-        overwrite=overwrite,
-        **options,
-    )
+    options |= {"attributes": attributes, "review": review, "config": config}
+    try:
+        model = antehoc.train(data, out, resume=resume, overwrite=overwrite, **options)
+    except KeyboardInterrupt:
+        if RunFolder(out).plan.exists():
+            log.warning("Stopped. Run the same command with --resume to go on.")
+        raise
     if model.engine.workers.rank != 0:
         return
     if as_json:
         printing.print_json(model.test_figures.to_dict())
     else:
         printing.print_evaluation(model.test_figures, HEADLINE)
-        print(f"\nOpen {out / 'report.html'} to review the model.")
+        printing.print_lines("", f"Open {out / 'report.html'} to review the model.")
 
 
 def edit(
@@ -104,7 +103,7 @@ def edit(
         print(
             f"\nAccuracy: {model.test_figures.accuracy:.1%} before, {edited.test_figures.accuracy:.1%} after."
         )
-        print(f"Open {out / 'report.html'} to check the result.")
+        printing.print_lines(f"Open {out / 'report.html'} to check the result.")
 
 
 def name(
@@ -146,8 +145,8 @@ def compare(
             printing.print_json(row)
     else:
         printing.print_rows(table.to_cells())
-        print("", *table.remarks(), sep="\n")
-        print(f"\nOpen {out / 'compare.html'} for every column and the plot.")
+        printing.print_lines("", *table.remarks(), "")
+        printing.print_lines(f"Open {out / 'compare.html'} for every column and the plot.")
 
 
 def cache(
@@ -163,4 +162,4 @@ def cache(
         printing.print_json(asdict(usage))
     else:
         size = f"{usage.bytes / 1e9:.2f} of {usage.limit_bytes / 1e9:g} GB"
-        print(f"{usage.folder}: {usage.entries:,} images, {size}")
+        printing.print_lines(f"{usage.folder}: {usage.entries:,} images, {size}")

@@ -1,7 +1,9 @@
 """The commands that use a model: predict, explain, evaluate, report and export."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from itertools import count
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,8 +16,10 @@ from antehoc.config import Hardware
 from antehoc.errors import AntehocError, unknown
 from antehoc.progress import log, log_notes
 from antehoc.results import Prediction
-from antehoc.spreadsheets import csv_rows
+from antehoc.storage.outputs import ANSWERS, check_output, is_replaceable, plot_of
+from antehoc.storage.spreadsheets import csv_rows
 
+LONGEST_STEM = 200  # bytes; file systems allow 255 for the whole name
 ONE_DEVICE = ("accelerator", "precision")
 ANSWER_COLUMNS = ("image", "label", "probability", "unfamiliar", "error")
 TERM_COLUMNS = (
@@ -44,7 +48,7 @@ def predict(
     **options: Any,
 ) -> None:
     """Classify images."""
-    _check_some_exist(images)
+    _check_paths(images, table)
     model = antehoc.load(run, **options)
     concepts = [f"concept {concept.id}" for concept in model.concepts] if activations else []
     with _table(table, [*ANSWER_COLUMNS, *concepts]) as add_row:
@@ -78,12 +82,12 @@ def explain(
     **options: Any,
 ) -> None:
     """Take answers apart into their concepts."""
-    _check_some_exist(images)
+    _check_paths(images, table)
     model = antehoc.load(run, **options)
     if against is not None and against not in model.classes:
         raise unknown("class", against, model.classes)
     values = dict(_setting(text) for text in settings or ())
-    drawn: dict[str, int] = {}
+    drawn: set[Path] = set()
     with _table(table, [*ANSWER_COLUMNS, *TERM_COLUMNS]) as add_row:
         for found in _answered(model.iter_explain(images, against=against)):
             result = found if isinstance(found, Prediction) else found.intervene(values)
@@ -97,7 +101,7 @@ def explain(
                     result, Prediction
                 ) else printing.print_explanation(result)
             if plot is not None and not isinstance(result, Prediction):
-                result.plot(plot / _plot_name(result.image, drawn))
+                result.plot(_plot_path(plot, result.image, result.subject, drawn))
 
 
 @with_options(Hardware, only=(*ONE_DEVICE, "devices"))
@@ -129,17 +133,20 @@ def report(
 ) -> None:
     """Write the page on which a person reviews the model."""
     model = antehoc.load(run)
-    print(model.report(out, data))
+    printing.print_lines(model.report(out, data))
     if figures is not None:
-        print(*model.figures(figures), sep="\n")
+        printing.print_lines(*model.figures(figures))
 
 
 def export(run: Run, file: Annotated[Path, typer.Argument(metavar="FILE.onnx")]) -> None:
     """Write one ONNX file that predicts and explains."""
-    print(antehoc.load(run).export(file))
+    printing.print_lines(antehoc.load(run).export(file))
 
 
-def _check_some_exist(images: Sequence[Path]) -> None:
+def _check_paths(images: Sequence[Path], table: Path | None) -> None:
+    """Before the model takes its seconds to load."""
+    if table is not None:
+        check_output(table, ANSWERS)
     if not any(path.exists() for path in images):
         raise AntehocError(f"{images[0]} does not exist. Give image files, or folders of them.")
 
@@ -161,7 +168,7 @@ def _answered(results: Iterator[Any]) -> Iterator[Any]:
 def _table(
     path: Path | None, columns: Sequence[str]
 ) -> AbstractContextManager[Callable[[Mapping[str, Any]], object]]:
-    return nullcontext(lambda _: None) if path is None else csv_rows(path, columns)
+    return nullcontext(lambda _: None) if path is None else csv_rows(path, ANSWERS, columns)
 
 
 def _setting(text: str) -> tuple[str, float]:
@@ -172,8 +179,10 @@ def _setting(text: str) -> tuple[str, float]:
         raise AntehocError(f"--set {text}: the value must be a number from 0 to 1, as in {text}=1.") from None
 
 
-def _plot_name(image: str, drawn: dict[str, int]) -> str:
-    """A name that neither another image's plot nor, in the images' own folder, an image has."""
-    stem = Path(image).stem
-    drawn[stem.casefold()] = count = drawn.get(stem.casefold(), 0) + 1
-    return f"{stem}.why.png" if count == 1 else f"{stem}.why-{count}.png"
+def _plot_path(folder: Path, image: str, subject: str, drawn: set[Path]) -> Path:
+    """The first name that is free, or that an earlier command's plot of the same image has."""
+    stem = os.fsencode(Path(image).stem)[:LONGEST_STEM].decode(errors="ignore")
+    paths = (folder / f"{stem}.why{f'-{number}' if number > 1 else ''}.png" for number in count(1))
+    path = next(path for path in paths if path not in drawn and is_replaceable(path, plot_of(subject)))
+    drawn.add(path)
+    return path

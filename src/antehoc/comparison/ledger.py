@@ -12,6 +12,7 @@ from antehoc.config import Settings, differences, parse
 from antehoc.errors import AntehocError
 from antehoc.files import write
 from antehoc.storage.folder import RunFolder
+from antehoc.storage.outputs import COMPARISON_PAGE, COMPARISON_TABLE, check_output
 from antehoc.storage.run import to_json
 
 
@@ -45,9 +46,8 @@ class Ledger:
         """Refuse a place where writing would fail or destroy something, without touching it."""
         for folder in (self._trials, self.path / "runs"):
             RunFolder(folder).check_writable(replace=True)
-        foreign = [path for path in (self.table, self.page) if path.exists()]
-        if foreign and not self._request.exists():
-            raise AntehocError(f"{foreign[0]} would be lost. Move it, or choose another --out.")
+        check_output(self.table, COMPARISON_TABLE)
+        check_output(self.page, COMPARISON_PAGE)
 
     def check_same(self, request: Request) -> None:
         if not self._request.exists():

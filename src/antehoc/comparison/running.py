@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
@@ -22,13 +21,14 @@ from antehoc.data.images import typical_side
 from antehoc.data.sources import read_dataset
 from antehoc.data.splits import assign_splits
 from antehoc.errors import AntehocError, import_extra, unknown
-from antehoc.files import write
 from antehoc.nn.catalogue import check_name
+from antehoc.process import state_restored
 from antehoc.progress import log_notes
-from antehoc.spreadsheets import csv_rows
 from antehoc.storage.card import OWN_BACKBONE
 from antehoc.storage.folder import RunFolder
+from antehoc.storage.outputs import COMPARISON_PAGE, COMPARISON_TABLE, write_output
 from antehoc.storage.plan import data_hash
+from antehoc.storage.spreadsheets import csv_rows
 from antehoc.storage.tensors import checksum, to_bytes
 from antehoc.training.building import build_backbone
 from antehoc.training.sizing import size_for
@@ -38,6 +38,7 @@ from antehoc.workers import Workers
 VARIED = {name: getattr(Settings, name) for name in ("method", "seed", "rotation", "random_concepts")}
 
 
+@state_restored()
 def compare(
     data: Any,
     out: PathLike,
@@ -65,7 +66,7 @@ def compare(
     # Passed on as if the user had made them, so that `parts` too keeps off the validation images.
     dataset = replace(assign_splits(check(read_dataset(data, attributes, settings)), 0), made_splits=())
     size = settings.size or size_for(typical_side(dataset.pictures), settings)
-    backbone = build_backbone(settings, size, deepcopy(own))
+    backbone = build_backbone(settings, size, own)
     settings = replace(settings, size=backbone.size)
     identity = None if own is None else checksum(repr(own).encode() + to_bytes(own.state_dict()))
     request = Request(settings, data_hash(dataset), identity)
@@ -80,10 +81,10 @@ def compare(
         named = isinstance(data, str | os.PathLike)
         comparison = summarise(bench, rows, seeds, Path(data if named else ledger.path).resolve().name)
         records = comparison.to_dicts()
-        with csv_rows(ledger.table, list(records[0])) as add:
+        with csv_rows(ledger.table, COMPARISON_TABLE, list(records[0])) as add:
             for record in records:
                 add(record)
-        write(ledger.page, render(comparison))
+        write_output(ledger.page, COMPARISON_PAGE, render(comparison).encode(errors="replace"))
     return comparison
 
 

@@ -10,9 +10,8 @@ from antehoc.config import DataOptions
 from antehoc.data.attributes import align
 from antehoc.data.checking import check, copies
 from antehoc.data.dataset import Attributes, Dataset
-from antehoc.data.fingerprints import content_key
-from antehoc.data.sources import read_dataset
-from antehoc.errors import AntehocError, ImageError
+from antehoc.data.sources import read_for_run
+from antehoc.errors import AntehocError
 from antehoc.results import Note
 
 SEEN = "The model was trained on all these images, so the figures are too good."
@@ -30,7 +29,7 @@ def own_test_split(trained_on: Dataset) -> Dataset:
 
 def new_test_split(data: Any, attributes: Any, options: DataOptions, trained_on: Dataset) -> Dataset:
     """DATA's test split, or else all of it, in the run's classes and without the run's training photos."""
-    dataset = check(read_dataset(data, attributes, options), trained_on)
+    dataset = check(read_for_run(data, attributes, options), trained_on)
     if "test" in dataset.splits:
         dataset = dataset.split("test")
     names = {dataset.classes[label] for label in dataset.labels.tolist()}
@@ -57,18 +56,6 @@ def new_test_split(data: Any, attributes: Any, options: DataOptions, trained_on:
         for name in (dataset.pictures[row].name for row in np.flatnonzero(seen))
     ]
     return replace(dataset.take(np.flatnonzero(~seen)), notes=(*dataset.notes, *leaks))
-
-
-def relocated(trained_on: Dataset, data: Any, options: DataOptions) -> Dataset:
-    """The run's images, found in DATA by their content."""
-    sources = {}
-    for picture in read_dataset(data, None, options).pictures:
-        try:
-            sources[content_key(replace(picture, scale=trained_on.scale))] = picture.source
-        except ImageError:
-            continue
-    pictures = (replace(each, source=sources.get(each.key, each.source)) for each in trained_on.pictures)
-    return replace(trained_on, pictures=tuple(pictures))
 
 
 def _seen(dataset: Dataset, trained_on: Dataset) -> NDArray[np.bool_]:

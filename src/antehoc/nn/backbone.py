@@ -4,12 +4,17 @@ import math
 from typing import NamedTuple, Self
 
 import torch
+from timm.models.pit import PoolingVisionTransformer
 from torch import Tensor, nn
 
 from antehoc.errors import AntehocError
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
+
+
+class SizeError(AntehocError):
+    """A backbone does not take images of some size."""
 
 
 class Features(NamedTuple):
@@ -36,7 +41,9 @@ class Backbone(nn.Module):
         trained_with = getattr(body, "pretrained_cfg", {})
         for name, default in (("mean", IMAGENET_MEAN), ("std", IMAGENET_STD)):
             self.register_buffer(name, 255 * torch.tensor(trained_with.get(name, default)).view(-1, 1, 1))
-        self.shape = shape or self._measure()
+        self.shape = shape or (0, 0, 0)
+        if shape is None:
+            self.shape = self._measure()
         self.width = self.shape[2]
 
     def channels_last(self) -> Self:
@@ -56,34 +63,47 @@ class Backbone(nn.Module):
         return (images - self.mean) / self.std if images.dtype == torch.uint8 else images
 
     def forward(self, images: Tensor) -> Features:
-        images = self.normalise(images).to(next(self.body.parameters(), self.mean).dtype)
-        output: Tensor = getattr(self.body, "forward_features", self.body)(images)
-        if output.ndim == 2:
-            return Features(output, output[:, None, None])
+        output = self._run_body(images)
         if output.ndim == 3:
-            side = math.isqrt(output.shape[1])
-            prefix = output.shape[1] - side * side  # class and register tokens, which belong to no place
-            patches = output[:, prefix:].unflatten(1, (side, side))
+            rows = self.shape[0] * images.shape[2] // self.size
+            columns = self.shape[1] * images.shape[3] // self.size
+            prefix = output.shape[1] - rows * columns  # class and register tokens, which belong to no place
+            patches = output[:, prefix:].unflatten(1, (rows, columns))
             if prefix and getattr(self.body, "global_pool", "token") == "token":
                 return Features(output[:, 0], patches)
-        elif getattr(self.body, "output_fmt", None) == "NHWC":
-            patches = output
         else:
-            patches = output.permute(0, 2, 3, 1)
+            patches = output
         return Features(patches.mean((1, 2)), patches)
+
+    def _run_body(self, images: Tensor) -> Tensor:
+        """(images, tokens, width), or else (images, rows, columns, width)."""
+        images = self.normalise(images).to(next(self.body.parameters(), self.mean).dtype)
+        # PiT returns its class tokens alone. Runs with a grid of one cell were trained on those.
+        if isinstance(self.body, PoolingVisionTransformer) and self.shape[:2] != (1, 1):
+            class_tokens, (last_map,) = self.body.forward_intermediates(images, indices=1)
+            return torch.cat([class_tokens, last_map.flatten(2).mT], 1)
+        output: Tensor = getattr(self.body, "forward_features", self.body)(images)
+        if output.ndim == 2:
+            return output[:, None, None]
+        if output.ndim == 3 or getattr(self.body, "output_fmt", None) == "NHWC":
+            return output
+        return output.permute(0, 2, 3, 1)
 
     @torch.no_grad()
     def _measure(self) -> tuple[int, int, int]:
         modes = {module: module.training for module in self.body.modules()}
         self.to(next(self.body.parameters(), self.mean).device).body.eval()
         try:
-            _, rows, columns, width = self(self.mean.new_zeros(1, 3, self.size, self.size)).patches.shape
-        except (RuntimeError, AssertionError, AttributeError) as error:
-            raise AntehocError(
+            output = self._run_body(self.mean.new_zeros(1, 3, self.size, self.size))
+        except Exception as error:  # networks refuse a size with nearly every built-in type
+            raise SizeError(
                 f"The backbone does not turn {self.size} x {self.size} images into a tensor of features "
                 f"({error}). Give the size that it takes."
             ) from error
         finally:
             for module, training in modes.items():
                 module.training = training
-        return rows, columns, width
+        if output.ndim == 4:
+            return output.shape[1], output.shape[2], output.shape[3]
+        side = math.isqrt(output.shape[1] - getattr(self.body, "num_prefix_tokens", 0))
+        return side, side, output.shape[2]

@@ -7,6 +7,7 @@ import timm
 from torch import nn
 
 from antehoc.errors import AntehocError, unknown
+from antehoc.nn.backbone import SizeError
 
 SMALL_IMAGE = 48  # up to this side, a ResNet's stem would leave too few pixels to learn from
 SMALLEST_RESAMPLED = 168
@@ -26,13 +27,16 @@ def create_body(name: str, size: int, *, pretrained: bool, trainable: bool) -> n
     check_name(name)
     try:
         body = _create(name, size, pretrained)
-    except (AssertionError, ZeroDivisionError) as error:
-        raise AntehocError(f"{name} does not take {size} px images ({error}). Try another --size.") from error
-    except Exception as error:  # the hub's clients raise many unrelated types
+    except Exception as error:  # the models and the hub's clients raise many unrelated types
+        cause = str(error).strip().partition("\n")[0]
+        if size != native_size(name) and _can_create(name, native_size(name), pretrained):
+            raise SizeError(
+                f"{name} does not take {size} px images ({cause}). Try --size {native_size(name)}."
+            ) from error
         if not pretrained:
             raise
         raise AntehocError(
-            f"The weights of {name} cannot be loaded: {str(error).strip().partition(chr(10))[0]} "
+            f"The weights of {name} cannot be loaded: {cause} "
             "Check the connection to huggingface.co, choose another --backbone, or use --tune scratch."
         ) from error
     if pretrained and "reg4_dinov2" in name and size < SMALLEST_RESAMPLED:
@@ -40,6 +44,12 @@ def create_body(name: str, size: int, *, pretrained: bool, trainable: bool) -> n
     if trainable and size <= SMALL_IMAGE and isinstance(body, timm.models.ResNet):
         _shrink_stem(body)
     return body
+
+
+def native_size(name: str) -> int:
+    """The size that the model was made for."""
+    input_size: Any = timm.get_pretrained_cfg_value(name, "input_size")
+    return input_size[-1]
 
 
 def patch_side(body: nn.Module) -> int:
@@ -54,6 +64,14 @@ def _create(name: str, size: int, pretrained: bool) -> nn.Module:
         return timm.create_model(name, img_size=size, **options)
     except TypeError:  # convolutional networks take any size and reject the argument
         return timm.create_model(name, **options)
+
+
+def _can_create(name: str, size: int, pretrained: bool) -> bool:
+    try:
+        _create(name, size, pretrained)
+    except Exception:
+        return False
+    return True
 
 
 def _crop_positions(vit: Any, larger: Any) -> None:

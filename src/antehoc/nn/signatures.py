@@ -18,8 +18,9 @@ def to_signature(patch: Tensor) -> str:
 
 def from_signature(signature: str, encoder: PartEncoder) -> Tensor:
     """The unit direction that the signature has for this encoder."""
+    vector = signature.rpartition(":")[2]
     try:
-        patch = np.frombuffer(base64.b64decode(signature), "<f2").reshape(encoder.standardise.mean.shape)
+        patch = np.frombuffer(base64.b64decode(vector), "<f2").reshape(encoder.standardise.mean.shape)
     except ValueError:
         raise AntehocError("A concept's signature in the review is damaged. Save the review again.") from None
     return functional.normalize(encoder.standardise(torch.tensor(patch).to(encoder.anchors)), dim=0)

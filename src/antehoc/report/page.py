@@ -19,12 +19,12 @@ _SCRIPTS = (
 _STYLES = ("base", "widgets", "pictures", "views", "case")
 
 
-def render(contents: Contents) -> str:
+def render(contents: Contents) -> bytes:
     """The review page."""
     script = "\n".join(['"use strict";', *(_asset(f"scripts/{name}.js") for name in _SCRIPTS)])
     style = "\n".join(_asset(f"styles/{name}.css") for name in _STYLES)
     template = jinja2.Template(_asset("page.html"), autoescape=True, undefined=jinja2.StrictUndefined)
-    return template.render(
+    page = template.render(
         title=contents.title,
         payload=script_json(build_payload(contents, size_budget(contents))),
         script=script,
@@ -32,6 +32,7 @@ def render(contents: Contents) -> str:
         style=style,
         style_hash=_digest(style),
     )
+    return page.encode(errors="replace")
 
 
 def _asset(path: str) -> str:

@@ -29,7 +29,7 @@ def published_files(run: Run, evaluation: Evaluation, repo_id: str = "USER/REPO"
         evaluation=to_json(evaluation),
     )
     return run.files() | {
-        "report.html": render(assemble(run, f"Run {run.card.id}", evaluation, ())).encode(errors="replace"),
+        "report.html": render(assemble(run, f"Run {run.card.id}", evaluation, ())),
         README: model_card(run.card, evaluation.to_dict(), repo_id).encode(),
     }
 

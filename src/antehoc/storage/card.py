@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from antehoc.config import Settings
-from antehoc.data.dataset import Attributes
+from antehoc.data.dataset import Attributes, Scale
 from antehoc.results import Concept, Finding
 from antehoc.review import Correction
 from antehoc.storage.plan import Plan
 
-RUN_FORMAT = 1
+RUN_FORMAT = 2
 ID_LENGTH = 12
 OWN_BACKBONE = "own"  # stands in `settings.backbone` for a module that the user gave
 
@@ -27,6 +27,8 @@ class Card:
     plan: Plan  # what was asked for
     source: str | None  # DATA, where it was a path
     shape: tuple[int, int, int]  # rows, columns and width of the backbone's patches
+    feature_space: str = ""  # where its concepts' signatures have a meaning
+    pixel_scale: Scale | None = None  # for images of more than 8 bits
     classes: tuple[str, ...]
     families: tuple[int, ...] = ()  # of the given concepts, which come first
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict)

@@ -4,29 +4,27 @@ New files are written to `.unfinished/ready`, which one rename turns into `.inco
 are the run: readers look there first, while the files move into place one by one.
 """
 
+import json
 import os
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
 from antehoc.errors import AntehocError
 from antehoc.files import write
+from antehoc.progress import log
 
 CARD = "run.json"
 WEIGHTS = "model.safetensors"
-OWN_FILES = (
-    CARD,
-    WEIGHTS,
-    "examples.json",
-    "data.json",
-    "evaluation.json",
-    "metrics.jsonl",
-    "review.json",
-    "report.html",
-)
+REVIEW = "review.json"
+REPORT = "report.html"
+CHECKED_FILES = (WEIGHTS, "examples.json", "data.json", "metrics.jsonl", "evaluation.json")
+OWN_FILES = (CARD, *CHECKED_FILES, REVIEW, REPORT)
 
 
 class RunFolder:
@@ -40,9 +38,12 @@ class RunFolder:
         self._incoming = self.path / ".incoming"
 
     def has_run(self) -> bool:
-        return self._find(CARD).is_file() and (
-            self._find(WEIGHTS).is_file() or b'"antehoc"' in self._find(CARD).read_bytes()
-        )
+        """Whether the card is antehoc's. Other tools use the same file names."""
+        return {"antehoc", "format"} <= self._json(CARD).keys()
+
+    def owns(self, name: str) -> bool:
+        """Whether a file of this name belongs to a run that is here, or is being trained here."""
+        return name.casefold() in OWN_FILES and (self.has_run() or self.unfinished.exists())
 
     def read(self, name: str) -> bytes:
         """One of the run's files; never what a link points to elsewhere."""
@@ -61,15 +62,9 @@ class RunFolder:
         existing = next(place for place in (self.path, *self.path.absolute().parents) if place.exists())
         if not existing.is_dir() or not os.access(existing, os.W_OK):
             raise AntehocError(f"{existing} is not a folder that can be written to. Choose another --out.")
-        if self.has_run():
-            if not replace:
-                raise AntehocError(
-                    f"{self.path} already holds a run. Choose another --out, or add --overwrite."
-                )
-        elif foreign := [name for name in OWN_FILES if (self.path / name).exists()]:
-            raise AntehocError(
-                f"{self.path} is not a run, and its {foreign[0]} would be lost. Choose another --out."
-            )
+        self._check_ours()
+        if self.has_run() and not replace:
+            raise AntehocError(f"{self.path} already holds a run. Choose another --out, or add --overwrite.")
         if self.plan.exists() and not replace:
             raise AntehocError(
                 f"{self.path} holds an unfinished training. Add {ways_out}, or choose another --out."
@@ -91,16 +86,29 @@ class RunFolder:
         try:
             yield
         finally:
-            lock.release()
-            if not self.plan.exists():
+            if not self.plan.exists():  # while it is held: afterwards the lock may be another writer's
                 shutil.rmtree(self.unfinished, ignore_errors=True)
+            lock.release()
+            with suppress(OSError):
+                self.unfinished.rmdir()
+            if new:
                 with suppress(OSError):
-                    if new:
-                        self.path.rmdir()
+                    self.path.rmdir()
+
+    @contextmanager
+    def claimed(self, *, replace: bool) -> Iterator[None]:
+        """`locked`, if the place is writable both before and once the lock is held."""
+        self.check_writable(replace=replace)
+        with self.locked():
+            self.check_writable(replace=replace)
+            yield
 
     def commit(self, files: Mapping[str, bytes]) -> None:
         """Replace the run's files with these. Call it while `locked`."""
         self._settle()
+        self._check_ours()
+        if REVIEW in files:
+            self._keep_unapplied_review()
         ready = self.unfinished / "ready"
         shutil.rmtree(ready, ignore_errors=True)
         try:
@@ -114,6 +122,30 @@ class RunFolder:
     def forget_training(self) -> None:
         self.checkpoint.unlink(missing_ok=True)
         self.plan.unlink(missing_ok=True)
+
+    def _check_ours(self) -> None:
+        foreign = [name for name in OWN_FILES if (self.path / name).exists()]
+        if foreign and not self.has_run():
+            raise AntehocError(
+                f"{self.path} is not an antehoc run, and its {foreign[0]} would be lost. "
+                "Choose another --out."
+            )
+
+    def _keep_unapplied_review(self) -> None:
+        """A review from the page may have been saved over the run's record of its edits."""
+        review = self.path / REVIEW
+        if review.exists() and self._json(REVIEW).get("concepts") != self._json(CARD).get("edits"):
+            names = (self.path / f"review-unapplied-{number}.json" for number in count(1))
+            kept = review.rename(next(name for name in names if not name.exists()))
+            log.warning("%s held edits that were never applied. It is now %s.", review, kept.name)
+
+    def _json(self, name: str) -> dict[str, Any]:
+        """Empty unless the file is there and holds a JSON object."""
+        try:
+            content = json.loads(self._find(name).read_bytes())
+        except (OSError, ValueError):
+            return {}
+        return content if isinstance(content, dict) else {}
 
     def _find(self, name: str) -> Path:
         return self._incoming / name if (self._incoming / name).exists() else self.path / name

@@ -13,9 +13,8 @@ from antehoc.data.cache import cache_folder
 from antehoc.errors import AntehocError
 from antehoc.files import write
 from antehoc.progress import log
-from antehoc.storage.folder import CARD, RunFolder
+from antehoc.storage.folder import CARD, CHECKED_FILES, RunFolder
 from antehoc.storage.model_card import is_untouched_card
-from antehoc.storage.run import CHECKED_FILES
 
 README = "README.md"
 SCHEME = "hf:/"  # one slash, because that is what `Path` leaves of two
@@ -49,9 +48,8 @@ def check_repo_id(repo_id: str) -> None:
 
 def write_repository(folder: RunFolder, files: dict[str, bytes], *, overwrite: bool) -> None:
     """Write a published run's files, and its card unless that would replace someone's README."""
-    folder.check_writable(replace=overwrite)
     readme = folder.path / README
-    with folder.locked():
+    with folder.claimed(replace=overwrite):
         folder.commit({name: content for name, content in files.items() if name != README})
         if not readme.exists() or (readme.is_file() and is_untouched_card(readme.read_bytes())):
             write(readme, files[README])

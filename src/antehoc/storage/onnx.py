@@ -19,9 +19,9 @@ from torch import Tensor, nn
 from antehoc.data.dataset import Picture
 from antehoc.data.images import load
 from antehoc.errors import AntehocError, import_extra, is_out_of_memory
-from antehoc.files import replacing
 from antehoc.nn.classifiers import LinearClassifier
 from antehoc.storage.card import Card
+from antehoc.storage.outputs import ONNX, new_output
 from antehoc.storage.run import Run
 
 INPUT = "images"
@@ -74,10 +74,10 @@ class Deployed(nn.Module):
 def export_onnx(run: Run, path: Path) -> None:
     """Write the file, unless ONNX Runtime would compute something else from it than PyTorch does."""
     onnx, _, runtime = (import_extra(module, "export") for module in ("onnx", "onnxscript", "onnxruntime"))
-    if path.suffix.lower() != ".onnx":  # a slip must not replace one of the user's other files
+    if path.suffix.lower() != ".onnx":
         raise AntehocError(f"{path} is not the name of an ONNX file. Give one that ends in .onnx.")
     module, pixels = Deployed(run), _example_pixels(run)
-    with replacing(path) as scratch:
+    with new_output(path, ONNX) as scratch:
         try:
             model = _trace(module, pixels)
             onnx.helper.set_model_props(model, _metadata(run.card, run.net.backbone.size))

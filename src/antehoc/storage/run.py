@@ -1,6 +1,7 @@
 """A run in memory, and as files. `docs/reference.md` describes them."""
 
 import json
+from copy import deepcopy
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -16,11 +17,10 @@ from antehoc.nn.network import ConceptNet
 from antehoc.results import Epoch, Example
 from antehoc.review import Review, check_format
 from antehoc.storage.card import OWN_BACKBONE, RUN_FORMAT, Card
-from antehoc.storage.folder import CARD, WEIGHTS, RunFolder
+from antehoc.storage.folder import CARD, CHECKED_FILES, REVIEW, WEIGHTS, RunFolder
 from antehoc.storage.manifest import Manifest, from_manifest, to_manifest
+from antehoc.storage.migration import from_format_1
 from antehoc.storage.tensors import checksum, from_bytes, to_bytes
-
-CHECKED_FILES = (WEIGHTS, "examples.json", "data.json", "metrics.jsonl", "evaluation.json")
 
 
 @dataclass
@@ -37,7 +37,8 @@ class Run:
     def dataset(self) -> Dataset:
         if isinstance(self.data, bytes):
             manifest = parse(Manifest, self.data, "data.json is damaged")
-            self.data = from_manifest(manifest, self.card.classes, self.card.blank_attributes())
+            card = self.card
+            self.data = from_manifest(manifest, card.classes, card.blank_attributes(), card.pixel_scale)
         return self.data
 
     def files(self) -> dict[str, bytes]:
@@ -58,7 +59,7 @@ class Run:
             checksums={name: checksum(content) for name, content in files.items()},
         )
         review = Review(card.id, card.settings.backbone, card.edits)
-        return files | {CARD: to_json(card, indent=1), "review.json": to_json(review, indent=1)}
+        return files | {CARD: sealed(json.loads(to_json(card))), REVIEW: to_json(review, indent=1)}
 
 
 def to_json(content: Any, indent: int | None = None) -> bytes:
@@ -70,18 +71,36 @@ def metrics_log(history: tuple[Epoch, ...]) -> bytes:
     return b"".join(to_json(epoch) + b"\n" for epoch in history)
 
 
+def sealed(card: dict[str, Any]) -> bytes:
+    """The card's file, with a checksum of what it says, however it is laid out."""
+    return to_json(card | {"seal": _seal(card)}, indent=1)
+
+
+def _seal(card: dict[str, Any]) -> str:
+    return checksum(json.dumps(card | {"seal": None}, sort_keys=True).encode())
+
+
 def read_card(folder: RunFolder) -> Card:
     if not folder.has_run():
-        advice = (
-            "Finish it with train --resume." if folder.plan.exists() else "Give a folder that train has made."
-        )
-        state = "an unfinished training" if folder.plan.exists() else f"not a run: it has no {CARD}"
-        raise AntehocError(
-            f"{folder.path} {f'is {state}' if folder.path.exists() else 'does not exist'}. {advice}"
-        )
-    content = folder.read(CARD)
-    check_format(content, RUN_FORMAT, str(folder.path / CARD))
-    return parse(Card, content, f"{folder.path / CARD} is damaged")
+        raise AntehocError(_why_no_run(folder))
+    path, content = folder.path / CARD, folder.read(CARD)
+    check_format(content, RUN_FORMAT, str(path))
+    card = parse(Card, content, f"{path} is damaged")
+    fields = json.loads(content)
+    if card.format == 1 and "seal" not in fields:
+        return from_format_1(card)
+    if fields.get("seal") != _seal(fields):
+        raise AntehocError(f"{path} is damaged: it has changed since it was saved. Copy the run again.")
+    return card
+
+
+def _why_no_run(folder: RunFolder) -> str:
+    if folder.plan.exists():
+        return f"{folder.path} is an unfinished training. Finish it with train --resume."
+    if (folder.path / CARD).exists():
+        return f"{folder.path / CARD} is damaged, or another tool's. Give a folder that train has made."
+    state = f"is not a run: it has no {CARD}" if folder.path.exists() else "does not exist"
+    return f"{folder.path} {state}. Give a folder that train has made."
 
 
 def read_run(folder: RunFolder, own_backbone: nn.Module | None = None) -> Run:
@@ -109,6 +128,8 @@ def _restore(card: Card, weights: bytes, body: nn.Module | None) -> ConceptNet:
         )
     if body is None:
         body = _empty_body(settings.backbone, settings.size, trainable=settings.tune != "frozen")
+    else:
+        body = deepcopy(body)
     try:
         net = ConceptNet(
             Backbone(body, settings.size, card.shape),

@@ -1,5 +1,6 @@
 """From settings and data to an untrained network."""
 
+from copy import deepcopy
 from dataclasses import replace
 
 import torch
@@ -8,10 +9,12 @@ from torch import nn
 from antehoc.config import Settings
 from antehoc.data.dataset import Dataset
 from antehoc.errors import AntehocError
-from antehoc.nn.backbone import Backbone
-from antehoc.nn.catalogue import create_body, patch_side
+from antehoc.nn.backbone import Backbone, SizeError
+from antehoc.nn.catalogue import create_body, native_size, patch_side
 from antehoc.nn.network import ConceptNet
 from antehoc.progress import log
+from antehoc.storage.card import ID_LENGTH, OWN_BACKBONE
+from antehoc.storage.tensors import checksum, to_bytes
 
 
 def check_combination(settings: Settings, *, annotated: bool) -> None:
@@ -33,9 +36,22 @@ def check_combination(settings: Settings, *, annotated: bool) -> None:
 
 
 def build_backbone(settings: Settings, size: int, own: nn.Module | None) -> Backbone:
-    """The user's own module, or the named one at the nearest size that its patches divide."""
+    """A copy of the user's own module, or the named one. A size that nobody asked for may give way."""
     if own is not None:
-        return Backbone(own, size)
+        body = deepcopy(own)
+        if settings.tune != "frozen" and not any(weight.requires_grad for weight in body.parameters()):
+            body.requires_grad_(True)
+        return Backbone(body, size)
+    try:
+        return named_backbone(settings, size)
+    except SizeError:
+        if settings.size is not None:
+            raise
+        return named_backbone(settings, native_size(settings.backbone))
+
+
+def named_backbone(settings: Settings, size: int) -> Backbone:
+    """At the nearest size that its patches divide."""
     torch.manual_seed(settings.seed)
     body = create_body(
         settings.backbone, size, pretrained=settings.tune != "scratch", trainable=settings.tune != "frozen"
@@ -46,7 +62,14 @@ def build_backbone(settings: Settings, size: int, own: nn.Module | None) -> Back
     fitting = patch * max(round(size / patch), 1)
     if settings.size is not None:
         log.info("Using %d px, the nearest size that %d px patches divide.", fitting, patch)
-    return build_backbone(settings, fitting, None)
+    return named_backbone(settings, fitting)
+
+
+def feature_space(backbone: Backbone, name: str, *, published: bool) -> str:
+    """What signatures are tied to: the name of published weights, and a hash of any others."""
+    if published and name != OWN_BACKBONE:
+        return name
+    return f"{name}@{checksum(to_bytes(backbone.body.state_dict()))[:ID_LENGTH]}"
 
 
 def build_network(backbone: Backbone, dataset: Dataset, settings: Settings) -> tuple[ConceptNet, Settings]:

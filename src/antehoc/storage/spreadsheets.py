@@ -6,17 +6,19 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from antehoc.files import replacing
+from antehoc.storage.outputs import Kind, new_output
 
 FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 @contextmanager
-def csv_rows(path: Path, columns: Sequence[str]) -> Iterator[Callable[[Mapping[str, Any]], object]]:
+def csv_rows(
+    path: Path, kind: Kind, columns: Sequence[str]
+) -> Iterator[Callable[[Mapping[str, Any]], object]]:
     """Yield a function that writes one row. The file appears once it is whole."""
     # Excel reads UTF-8 only behind a byte-order mark.
     with (
-        replacing(path) as scratch,
+        new_output(path, kind) as scratch,
         scratch.open("w", encoding="utf-8-sig", errors="replace", newline="") as file,
     ):
         writer = csv.writer(file)

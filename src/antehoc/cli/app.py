@@ -1,0 +1,41 @@
+"""The verbs of the `antehoc` command."""
+
+from typing import Annotated
+
+import typer
+
+import antehoc
+from antehoc.cli import making, using
+
+COMMANDS = (
+    making.demo,
+    making.train,
+    using.predict,
+    using.explain,
+    using.evaluate,
+    using.report,
+    making.edit,
+    making.name,
+    making.compare,
+    using.export,
+    making.cache,
+)
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in COMMANDS:
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(antehoc.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _about(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Image classifiers that show their evidence and can be corrected."""
