@@ -11,9 +11,10 @@ from PIL import Image
 from antehoc.config import DataOptions
 from antehoc.data.checking import check
 from antehoc.data.dataset import Picture, Scale
-from antehoc.data.heldout import new_test_split, relocated
+from antehoc.data.heldout import new_test_split
 from antehoc.data.images import decode, typical_side
 from antehoc.data.inputs import as_pictures
+from antehoc.data.presence import relocated
 from antehoc.data.sources import read_dataset
 from antehoc.errors import AntehocError, ImageError
 
