@@ -12,7 +12,7 @@ test: .venv/.everything
 
 # The core tests on the lowest versions that pyproject.toml admits. Browser tests skip themselves there.
 test-lowest: $(LOWEST)/.installed
-	$(LOWEST)/bin/pytest --ignore tests/test_packaging.py --ignore tests/analysis/test_naming.py
+	$(LOWEST)/bin/pytest --ignore tests/test_packaging.py --ignore tests/concepts/test_naming.py
 
 lint: .venv/.everything
 	$(BIN)/ruff check .

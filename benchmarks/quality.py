@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import antehoc
-from antehoc.analysis.metrics import stability
+from antehoc.evaluation.metrics import stability
 
 NEAR = 0.1  # of the image's shorter side
 TOP_IMAGES = 10

@@ -14,11 +14,11 @@ from measuring import show
 
 from antehoc import ConceptNet, Objective
 from antehoc.config import Hardware, Settings
-from antehoc.nn.catalogue import create_body
+from antehoc.features.timm_models import create_body
+from antehoc.system.workers import Workers
 from antehoc.training.batches import Batch
 from antehoc.training.recipes import end_to_end_optimizer
 from antehoc.training.step import Step
-from antehoc.workers import Workers
 
 CIFAR_EPOCH = 50_000
 ROUNDS = 5

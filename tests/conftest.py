@@ -7,8 +7,8 @@ import pytest
 
 import antehoc
 from antehoc.cli.main import main
-from antehoc.data.creatures import write_creatures
-from antehoc.progress import log
+from antehoc.demo.creatures import write_creatures
+from antehoc.system.progress import log
 
 QUICK = {"backbone": "resnet18.a1_in1k", "size": 64, "epochs": 20}
 

@@ -11,7 +11,7 @@ from torch import nn
 
 import antehoc
 from antehoc import AntehocError
-from antehoc.nn import catalogue
+from antehoc.features import timm_models
 
 
 def same_weights(one, other):
@@ -57,7 +57,7 @@ def test_a_backbone_that_learns_changes_and_is_saved(creatures, tmp_path, option
         creatures, tmp_path, attributes=attributes, backbone="resnet18.a1_in1k", size=56, epochs=1, **options
     )
     torch.manual_seed(0)
-    start = catalogue.create_body(
+    start = timm_models.create_body(
         "resnet18.a1_in1k", 56, pretrained=options["tune"] != "scratch", trainable=True
     )
     assert not torch.equal(model.net.backbone.body.conv1.weight.cpu(), start.conv1.weight)
@@ -148,7 +148,7 @@ def test_bad_data_and_failed_downloads_leave_nothing(creatures, quick, tmp_path,
     def offline(*_, **__):
         raise ConnectionError("no route")
 
-    monkeypatch.setattr(catalogue.timm, "create_model", offline)
+    monkeypatch.setattr(timm_models.timm, "create_model", offline)
     (tmp_path / "empty").mkdir()
     cases = {
         tmp_path / "missing": "does not exist",

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from antehoc.classifier import Classifier
     from antehoc.comparison import compare
     from antehoc.loading import load
-    from antehoc.nn.network import ConceptNet, ConceptOutput
+    from antehoc.model.network import ConceptNet, ConceptOutput
     from antehoc.training.objective import Objective
 
 __all__ = [
@@ -28,8 +28,8 @@ __all__ = [
 # These import PyTorch, which takes seconds, so each comes in when it is first used.
 _HOMES = {
     "Classifier": "classifier",
-    "ConceptNet": "nn.network",
-    "ConceptOutput": "nn.network",
+    "ConceptNet": "model.network",
+    "ConceptOutput": "model.network",
     "Objective": "training.objective",
     "compare": "comparison",
     "load": "loading",

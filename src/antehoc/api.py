@@ -11,31 +11,32 @@ from typing import Any
 
 from torch import nn
 
-from antehoc.analysis.corrections import carried_over, named
-from antehoc.analysis.description import describe
 from antehoc.classifier import Classifier, PathLike
 from antehoc.config import Settings, configure, parse
 from antehoc.data.checking import check
 from antehoc.data.dataset import Dataset
-from antehoc.data.images import typical_side
-from antehoc.data.sources import read_dataset
+from antehoc.data.images.decoding import typical_side
+from antehoc.data.readers.sources import read_dataset
 from antehoc.data.splits import assign_splits
+from antehoc.editing.edit import check_can_ban
+from antehoc.editing.requests import carried_over, named
 from antehoc.errors import AntehocError, import_extra
-from antehoc.files import write
-from antehoc.inference import Engine
+from antehoc.features import sizing
+from antehoc.features.backbone import Backbone, SizeError
+from antehoc.features.timm_models import check_name
 from antehoc.loading import load
-from antehoc.nn.backbone import Backbone, SizeError
-from antehoc.nn.catalogue import check_name
-from antehoc.process import state_restored
-from antehoc.progress import log, log_notes
+from antehoc.model.predictor import Engine
 from antehoc.results import Concept
-from antehoc.review import Correction, Review, read_review
-from antehoc.revision import check_can_ban
-from antehoc.storage.card import OWN_BACKBONE, Card
+from antehoc.storage.completion import describe
 from antehoc.storage.folder import RunFolder
 from antehoc.storage.plan import Plan, data_hash
+from antehoc.storage.review_file import Correction, Review, read_review
 from antehoc.storage.run import Run, read_card, to_json
-from antehoc.training import sizing
+from antehoc.storage.run_info import OWN_BACKBONE, Card
+from antehoc.system.files import write
+from antehoc.system.global_state import state_restored
+from antehoc.system.progress import log, log_notes
+from antehoc.system.workers import Workers, is_leader
 from antehoc.training.building import (
     build_backbone,
     build_network,
@@ -46,7 +47,6 @@ from antehoc.training.building import (
 from antehoc.training.logs import epoch_logger
 from antehoc.training.loop import Session
 from antehoc.training.recipes import train_network
-from antehoc.workers import Workers, is_leader
 
 
 @state_restored()

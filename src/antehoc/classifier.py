@@ -9,28 +9,28 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from antehoc.analysis.assessment import OMEGA, Assessment, assess
-from antehoc.analysis.concepts import Concepts
-from antehoc.analysis.evaluation import Evaluation
-from antehoc.analysis.explaining import explanations, predictions
-from antehoc.analysis.explanation import Explanation
+from antehoc.concepts.bank import Concepts
 from antehoc.config import Settings, parse
 from antehoc.data.dataset import Dataset
-from antehoc.data.inputs import as_pictures, is_single
+from antehoc.data.images.inputs import as_pictures, is_single
 from antehoc.errors import AntehocError, ImageError
-from antehoc.inference import Engine
-from antehoc.nn.network import ConceptNet
-from antehoc.process import state_restored
-from antehoc.progress import log
+from antehoc.evaluation.evaluate import OMEGA, Assessment, assess
+from antehoc.evaluation.figures import Evaluation
+from antehoc.explanation.explanation import Explanation
+from antehoc.explanation.predicting import explanations, predictions
+from antehoc.model.network import ConceptNet
+from antehoc.model.predictor import Engine
 from antehoc.results import ClassChange, Prediction, Predictions
-from antehoc.review import read_review
 from antehoc.storage import outputs
 from antehoc.storage.folder import REPORT, REVIEW, RunFolder
+from antehoc.storage.review_file import read_review
 from antehoc.storage.run import Run, read_card, to_json
-from antehoc.workers import Workers, is_leader
+from antehoc.system.global_state import state_restored
+from antehoc.system.progress import log
+from antehoc.system.workers import Workers, is_leader
 
 if TYPE_CHECKING:
-    from antehoc.report.contents import Contents
+    from antehoc.review.contents import Contents
 
 PathLike = str | os.PathLike[str]
 
@@ -107,7 +107,7 @@ class Classifier:
 
     def report(self, path: PathLike | None = None, data: Any = None) -> Path:
         """Write the review page, by default as `report.html` in the run's folder."""
-        from antehoc.report.page import render
+        from antehoc.review.page import render
 
         if path is None and self.folder is None:
             raise AntehocError("This model has no run folder. Give the path to write the report to.")
@@ -125,7 +125,7 @@ class Classifier:
     def report_contents(self, data: Any = None, *, strict: bool = True) -> "Contents":
         """What the review page shows. Without `strict`, changed images are as good as missing ones."""
         from antehoc.data.presence import ChangedError
-        from antehoc.report.assembly import assemble, pick_cases
+        from antehoc.review.assembly import assemble, pick_cases
 
         title = self.folder.resolve().name if self.folder else "antehoc"
         try:
@@ -144,7 +144,7 @@ class Classifier:
 
     def figures(self, folder: PathLike) -> list[Path]:
         """Draw the paper's pictures: each concept's top images, and class-concept co-occurrence."""
-        from antehoc.analysis.figures import draw_cooccurrence, draw_top_images
+        from antehoc.concepts.plots import draw_cooccurrence, draw_top_images
 
         pictures = {
             Path(folder) / "top-images.png": draw_top_images(
@@ -173,8 +173,8 @@ class Classifier:
         `forbid` maps a concept to the classes that may not use it. `data` is where the training images
         are now, if they have moved.
         """
-        from antehoc.analysis.corrections import requested
-        from antehoc.revision import class_changes, revise
+        from antehoc.editing.edit import class_changes, revise
+        from antehoc.editing.requests import requested
 
         pairs = [(key, name) for key, names in (forbid or {}).items() for name in _listed(names)]
         corrections = requested(
@@ -196,7 +196,7 @@ class Classifier:
     @state_restored()
     def name(self, words: PathLike | Iterable[str] | None = None) -> Concepts:
         """Suggest names for the unnamed concepts, and store them with the run."""
-        from antehoc.analysis.naming import suggest_names
+        from antehoc.concepts.naming.suggestions import suggest_names
 
         concepts = suggest_names(self.concepts, words, self.engine.workers)
         self.run = replace(self.run, card=replace(self.run.card, concepts=concepts))
@@ -211,7 +211,7 @@ class Classifier:
     @state_restored()
     def export(self, path: PathLike) -> Path:
         """Write one ONNX file that predicts and explains, checked against PyTorch."""
-        from antehoc.storage.onnx import export_onnx
+        from antehoc.export.onnx import export_onnx
 
         export_onnx(self.run, Path(path))
         return Path(path)
@@ -225,8 +225,8 @@ class Classifier:
 
     def save_pretrained(self, folder: PathLike, *, overwrite: bool = False) -> Path:
         """Write a copy for the Hugging Face Hub: with a model card, without local paths."""
-        from antehoc.report.publication import published_files
-        from antehoc.storage.hub import write_repository
+        from antehoc.export.hub import write_repository
+        from antehoc.export.publication import published_files
 
         target = RunFolder(folder)
         if self.folder is not None and target.path.resolve() == self.folder.resolve():
@@ -236,8 +236,8 @@ class Classifier:
 
     def push_to_hub(self, repo_id: str, private: bool = True) -> str:
         """Upload what `save_pretrained` writes to `user/repo`, and return its URL."""
-        from antehoc.report.publication import published_files
-        from antehoc.storage.hub import check_repo_id, upload
+        from antehoc.export.hub import check_repo_id, upload
+        from antehoc.export.publication import published_files
 
         check_repo_id(repo_id)
         return upload(repo_id, published_files(self.run, self.test_figures, repo_id), private=private)
@@ -250,7 +250,7 @@ class Classifier:
 
     def _files(self) -> dict[str, bytes]:
         """The run's files, in the leading process; none in the others."""
-        from antehoc.report.page import render
+        from antehoc.review.page import render
 
         contents = self.report_contents(strict=False)
         self.run.evaluation = to_json(contents.evaluation)

@@ -6,11 +6,11 @@ from torch import nn
 
 from antehoc.classifier import Classifier, PathLike
 from antehoc.config import configure
-from antehoc.process import state_restored
-from antehoc.storage import hub
+from antehoc.export import hub
 from antehoc.storage.folder import RunFolder
 from antehoc.storage.run import read_run
-from antehoc.workers import Workers
+from antehoc.system.global_state import state_restored
+from antehoc.system.workers import Workers
 
 
 @state_restored()

@@ -84,7 +84,7 @@ def test_report_also_draws_the_papers_pictures(cli, trained, tmp_path):
 
 
 def test_the_cache_can_be_shown_and_cleared(cli, tmp_path, monkeypatch):
-    from antehoc.data.cache import Cache
+    from antehoc.features.cache import Cache
 
     monkeypatch.setenv("ANTEHOC_CACHE", str(tmp_path))
     Cache().put("key", b"features")

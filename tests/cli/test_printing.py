@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from rich.cells import cell_len
 
-from antehoc.analysis.concepts import Concepts
-from antehoc.analysis.explanation import Explanation
 from antehoc.cli import printing
+from antehoc.concepts.bank import Concepts
+from antehoc.explanation.explanation import Explanation
 from antehoc.results import Concept
-from antehoc.terminal import printable
+from antehoc.system.terminal import printable
 
 HOSTILE = "a\x1b]0;title\x07\x9b2J\r\nb\u202e\udcff"
 

@@ -10,11 +10,11 @@ from torch import nn
 
 import antehoc
 from antehoc import AntehocError, api
-from antehoc.comparison import bench
+from antehoc.comparison import trials
 from antehoc.comparison.columns import COLUMNS
 from antehoc.comparison.rows import list_rows
 from antehoc.config import configure
-from antehoc.data.sources import read_dataset
+from antehoc.data.readers.sources import read_dataset
 from antehoc.training import loop
 
 HOSTILE = '<img src=x onerror="alert(1)">'
@@ -114,7 +114,7 @@ def test_the_files_and_the_terminal_show_every_row(finished):
 
 def test_running_again_does_no_work(finished, creatures, tiny, everything, monkeypatch):
     monkeypatch.setattr(api, "train", None)
-    monkeypatch.setattr(bench, "Engine", None)
+    monkeypatch.setattr(trials, "Engine", None)
     assert antehoc.compare(creatures, finished[1], **everything, **tiny).to_dicts() == finished[0].to_dicts()
 
 

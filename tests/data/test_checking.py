@@ -7,10 +7,11 @@ import pytest
 from PIL import Image, ImageDraw
 
 from antehoc.config import DataOptions
-from antehoc.data import parallel
-from antehoc.data.checking import check, content_key
+from antehoc.data.checking import check
 from antehoc.data.heldout import new_test_split
-from antehoc.data.sources import read_dataset
+from antehoc.data.images import parallel
+from antehoc.data.images.fingerprints import content_key
+from antehoc.data.readers.sources import read_dataset
 from antehoc.data.splits import assign_splits
 from antehoc.errors import AntehocError
 

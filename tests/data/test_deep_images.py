@@ -12,10 +12,10 @@ from antehoc.config import DataOptions
 from antehoc.data.checking import check
 from antehoc.data.dataset import Picture, Scale
 from antehoc.data.heldout import new_test_split
-from antehoc.data.images import decode, typical_side
-from antehoc.data.inputs import as_pictures
+from antehoc.data.images.decoding import decode, typical_side
+from antehoc.data.images.inputs import as_pictures
 from antehoc.data.presence import relocated
-from antehoc.data.sources import read_dataset
+from antehoc.data.readers.sources import read_dataset
 from antehoc.errors import AntehocError, ImageError
 
 TWELVE_BIT = Scale(0, 4095)

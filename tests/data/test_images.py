@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 from antehoc.data.dataset import Picture
-from antehoc.data.images import decode, load, load_batches, opened, typical_side
-from antehoc.data.inputs import as_pictures, is_single
+from antehoc.data.images.decoding import decode, load, load_batches, opened, typical_side
+from antehoc.data.images.inputs import as_pictures, is_single
 from antehoc.errors import AntehocError, ImageError
 
 GREY = np.arange(256, dtype=np.uint8).reshape(16, 16)
@@ -167,6 +167,6 @@ def test_folders_are_walked_in_order_without_junk(tree):
 
 
 def test_reading_imports_nothing_heavy():
-    code = "import sys, antehoc.data.sources, antehoc.data.checking; print(*sys.modules)"
+    code = "import sys, antehoc.data.readers.sources, antehoc.data.checking; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"torch", "pandas", "scipy", "sklearn"} & set(modules.split())

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from antehoc.config import DataOptions
-from antehoc.data.sources import read_dataset, read_for_run
+from antehoc.data.readers.sources import read_dataset, read_for_run
 from antehoc.errors import AntehocError
 
 SORTED = ("cat/1.png", "cat/2.png", "dog/3.png", "dog/4.png")

@@ -10,7 +10,7 @@ from scipy.io import savemat
 
 from antehoc.config import DataOptions
 from antehoc.data import samples
-from antehoc.data.sources import read_dataset
+from antehoc.data.readers.sources import read_dataset
 from antehoc.errors import AntehocError
 
 

@@ -12,7 +12,8 @@ from pyarrow import parquet
 
 from antehoc.config import DataOptions
 from antehoc.data import limits
-from antehoc.data.sources import align, read_dataset
+from antehoc.data.readers.sources import read_dataset
+from antehoc.data.tables.attributes import align
 from antehoc.errors import AntehocError
 
 NAN = np.nan

@@ -8,7 +8,7 @@ from PIL import Image
 
 import antehoc
 from antehoc import AntehocError, api
-from antehoc.analysis import naming
+from antehoc.concepts.naming import suggestions
 
 
 @pytest.fixture
@@ -23,7 +23,7 @@ def photos(creatures):
 
 @pytest.fixture
 def no_suggestions(monkeypatch):
-    monkeypatch.setattr(naming, "suggest_names", lambda concepts, *_: tuple(concepts))
+    monkeypatch.setattr(suggestions, "suggest_names", lambda concepts, *_: tuple(concepts))
 
 
 def content(folder):
@@ -71,7 +71,7 @@ def test_a_command_replaces_its_own_earlier_output(cli, run, photos, tmp_path):
 
 def test_a_file_that_appears_during_the_work_is_kept(trained, tmp_path, monkeypatch):
     page = tmp_path / "page.html"
-    monkeypatch.setattr("antehoc.report.page.render", lambda _: page.write_text("mine") and b"ours")
+    monkeypatch.setattr("antehoc.review.page.render", lambda _: page.write_text("mine") and b"ours")
     with pytest.raises(AntehocError, match="would be lost"):
         trained().report(page)
     assert page.read_text() == "mine"

@@ -3,8 +3,8 @@ import torch
 from torch import nn
 
 from antehoc import ConceptNet, Objective
-from antehoc.data.augmentation import augment, turn
 from antehoc.training import losses
+from antehoc.training.augmentation import augment, turn
 
 WEIGHTS = ("classification", "reconstruction", "fidelity", "attribute", "rotation")
 

@@ -5,20 +5,20 @@ from typing import Annotated
 import typer
 
 import antehoc
-from antehoc.cli import making, using
+from antehoc.cli import inference_commands, training_commands
 
 COMMANDS = (
-    making.demo,
-    making.train,
-    using.predict,
-    using.explain,
-    using.evaluate,
-    using.report,
-    making.edit,
-    making.name,
-    making.compare,
-    using.export,
-    making.cache,
+    training_commands.demo,
+    training_commands.train,
+    inference_commands.predict,
+    inference_commands.explain,
+    inference_commands.evaluate,
+    inference_commands.report,
+    training_commands.edit,
+    training_commands.name,
+    training_commands.compare,
+    inference_commands.export,
+    training_commands.cache,
 )
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)

@@ -8,7 +8,7 @@ import signal
 import sys
 
 from antehoc.errors import AntehocError, is_out_of_memory
-from antehoc.terminal import printable
+from antehoc.system.terminal import printable
 
 BAD_INPUT, INTERRUPTED = 2, 130
 
@@ -43,7 +43,7 @@ def main() -> None:
 
 def _run() -> None:
     from antehoc.cli.app import app
-    from antehoc.progress import log
+    from antehoc.system.progress import log
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

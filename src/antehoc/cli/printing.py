@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 from rich.cells import cell_len
 
 from antehoc.results import ClassChange, Finding, Prediction
-from antehoc.terminal import printable
+from antehoc.system.terminal import printable
 
 if TYPE_CHECKING:
-    from antehoc.analysis.evaluation import Evaluation
-    from antehoc.analysis.explanation import Explanation
-    from antehoc.demo import Story
+    from antehoc.demo.story import Story
+    from antehoc.evaluation.figures import Evaluation
+    from antehoc.explanation.explanation import Explanation
 
 MOST_TERMS = 8
 MOST_FINDINGS = 3

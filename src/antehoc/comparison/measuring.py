@@ -10,16 +10,16 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
-from antehoc.analysis.assessment import assess
 from antehoc.classifier import Classifier
 from antehoc.comparison.columns import COLUMNS
-from antehoc.comparison.ledger import Trial
+from antehoc.comparison.folder import Trial
 from antehoc.comparison.rows import BLACK_BOX, Row
 from antehoc.data.dataset import Dataset
-from antehoc.data.rereading import pixel_batches
-from antehoc.inference import Engine
+from antehoc.data.images.batches import pixel_batches
+from antehoc.evaluation.evaluate import assess
+from antehoc.model.predictor import Engine
+from antehoc.system.workers import Workers
 from antehoc.training.objective import Objective
-from antehoc.workers import Workers
 
 TIMED_BATCHES = 3
 WITHOUT_FIDELITY = ("cbm", "senn")

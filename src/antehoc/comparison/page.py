@@ -10,7 +10,7 @@ from antehoc.comparison.rows import BLACK_BOX, RANDOM
 from antehoc.comparison.table import Comparison
 from antehoc.config import Settings
 
-STYLES = ("report/assets/styles/base.css", "comparison/assets/compare.css")
+STYLES = ("review/assets/styles/base.css", "comparison/assets/compare.css")
 DESCRIPTIONS = {
     "parts": "Concepts found among image patches, a few to each class. They give the answer.",
     "sarkar": "Sarkar et al. (2022): a plain head answers, and concepts learned beside it explain.",

@@ -9,30 +9,30 @@ from typing import Any, cast
 from torch import nn
 
 from antehoc.classifier import PathLike
-from antehoc.comparison.bench import Bench
-from antehoc.comparison.ledger import Ledger, Request
+from antehoc.comparison.folder import Ledger, Request
 from antehoc.comparison.page import render
 from antehoc.comparison.rows import list_rows
 from antehoc.comparison.summary import summarise
 from antehoc.comparison.table import Comparison
+from antehoc.comparison.trials import Bench
 from antehoc.config import METHODS, Method, Settings, configure
 from antehoc.data.checking import check
-from antehoc.data.images import typical_side
-from antehoc.data.sources import read_dataset
+from antehoc.data.images.decoding import typical_side
+from antehoc.data.readers.sources import read_dataset
 from antehoc.data.splits import assign_splits
 from antehoc.errors import AntehocError, import_extra, unknown
-from antehoc.nn.catalogue import check_name
-from antehoc.process import state_restored
-from antehoc.progress import log_notes
-from antehoc.storage.card import OWN_BACKBONE
+from antehoc.features.sizing import size_for
+from antehoc.features.timm_models import check_name
 from antehoc.storage.folder import RunFolder
 from antehoc.storage.outputs import COMPARISON_PAGE, COMPARISON_TABLE, write_output
 from antehoc.storage.plan import data_hash
+from antehoc.storage.run_info import OWN_BACKBONE
 from antehoc.storage.spreadsheets import csv_rows
-from antehoc.storage.tensors import checksum, to_bytes
+from antehoc.system.global_state import state_restored
+from antehoc.system.progress import log_notes
+from antehoc.system.tensors import checksum, to_bytes
+from antehoc.system.workers import Workers
 from antehoc.training.building import build_backbone
-from antehoc.training.sizing import size_for
-from antehoc.workers import Workers
 
 # Each row sets these for itself, so a preset's values are passed over.
 VARIED = {name: getattr(Settings, name) for name in ("method", "seed", "rotation", "random_concepts")}

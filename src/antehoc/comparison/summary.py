@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from itertools import combinations
 from statistics import fmean, stdev
 
-from antehoc.analysis.metrics import stability
-from antehoc.comparison.bench import Bench
 from antehoc.comparison.columns import Figure
-from antehoc.comparison.ledger import Ledger
+from antehoc.comparison.folder import Ledger
 from antehoc.comparison.rows import BLACK_BOX, Row
 from antehoc.comparison.table import Comparison, Line, Setup
+from antehoc.comparison.trials import Bench
 from antehoc.data.dataset import SPLITS
 from antehoc.data.heldout import own_test_split
+from antehoc.evaluation.metrics import stability
 
 
 def summarise(bench: Bench, rows: Sequence[Row], seeds: int, title: str) -> Comparison:

@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from antehoc.data.dataset import Dataset, Picture, Scale
-from antehoc.data.duplicates import components, duplicate_pairs
-from antehoc.data.fingerprints import Fingerprint, content_key, fingerprint
-from antehoc.data.parallel import for_all
-from antehoc.data.rasters import MissingExtraError
-from antehoc.data.scaling import EIGHT_BIT, common_scale
+from antehoc.data.images.duplicates import components, duplicate_pairs
+from antehoc.data.images.fingerprints import Fingerprint, content_key, fingerprint
+from antehoc.data.images.parallel import for_all
+from antehoc.data.images.rasters import MissingExtraError
+from antehoc.data.images.scaling import EIGHT_BIT, common_scale
 from antehoc.errors import AntehocError, ImageError
-from antehoc.progress import track
 from antehoc.results import Note
+from antehoc.system.progress import track
 
 __all__ = ["check", "content_key", "copies"]
 

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from antehoc.config import DataOptions
-from antehoc.data.attributes import align
 from antehoc.data.checking import check, copies
 from antehoc.data.dataset import Attributes, Dataset
-from antehoc.data.sources import read_for_run
+from antehoc.data.readers.sources import read_for_run
+from antehoc.data.tables.attributes import align
 from antehoc.errors import AntehocError
 from antehoc.results import Note
 

@@ -9,11 +9,11 @@ import numpy as np
 
 from antehoc.config import DataOptions
 from antehoc.data.dataset import Dataset, Picture
-from antehoc.data.fingerprints import content_key
-from antehoc.data.inputs import as_pictures
+from antehoc.data.images.fingerprints import content_key
+from antehoc.data.images.inputs import as_pictures
+from antehoc.data.images.parallel import for_all
 from antehoc.data.listing import absolute
-from antehoc.data.parallel import for_all
-from antehoc.data.sources import read_for_run
+from antehoc.data.readers.sources import read_for_run
 from antehoc.errors import AntehocError, ImageError
 from antehoc.results import Note
 

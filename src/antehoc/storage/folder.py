@@ -16,8 +16,8 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from antehoc.errors import AntehocError
-from antehoc.files import write
-from antehoc.progress import log
+from antehoc.system.files import write
+from antehoc.system.progress import log
 
 CARD = "run.json"
 WEIGHTS = "model.safetensors"

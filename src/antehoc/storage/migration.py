@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from antehoc.errors import AntehocError
-from antehoc.review import in_space
-from antehoc.storage.card import ID_LENGTH, RUN_FORMAT, Card
 from antehoc.storage.folder import CARD, WEIGHTS
+from antehoc.storage.review_file import in_space
+from antehoc.storage.run_info import ID_LENGTH, RUN_FORMAT, Card
 
 
 def from_format_1(card: Card) -> Card:

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from antehoc.errors import AntehocError
-from antehoc.files import replacing
 from antehoc.storage.folder import RunFolder
+from antehoc.system.files import replacing
 
 
 class Kind(NamedTuple):

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from antehoc.config import Settings, differences
 from antehoc.data.dataset import Dataset
 from antehoc.errors import AntehocError
-from antehoc.review import Correction
-from antehoc.storage.tensors import checksum
+from antehoc.storage.review_file import Correction
+from antehoc.system.tensors import checksum
 
 
 @dataclass(frozen=True)

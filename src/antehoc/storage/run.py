@@ -11,16 +11,16 @@ from torch import nn
 from antehoc.config import parse
 from antehoc.data.dataset import Dataset
 from antehoc.errors import AntehocError
-from antehoc.nn.backbone import Backbone
-from antehoc.nn.catalogue import create_body
-from antehoc.nn.network import ConceptNet
+from antehoc.features.backbone import Backbone
+from antehoc.features.timm_models import create_body
+from antehoc.model.network import ConceptNet
 from antehoc.results import Epoch, Example
-from antehoc.review import Review, check_format
-from antehoc.storage.card import OWN_BACKBONE, RUN_FORMAT, Card
+from antehoc.storage.data_file import Manifest, from_manifest, to_manifest
 from antehoc.storage.folder import CARD, CHECKED_FILES, REVIEW, WEIGHTS, RunFolder
-from antehoc.storage.manifest import Manifest, from_manifest, to_manifest
 from antehoc.storage.migration import from_format_1
-from antehoc.storage.tensors import checksum, from_bytes, to_bytes
+from antehoc.storage.review_file import Review, check_format
+from antehoc.storage.run_info import OWN_BACKBONE, RUN_FORMAT, Card
+from antehoc.system.tensors import checksum, from_bytes, to_bytes
 
 
 @dataclass

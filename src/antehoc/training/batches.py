@@ -9,10 +9,10 @@ import torch
 from torch import Tensor
 
 from antehoc.data.dataset import Dataset, Picture
-from antehoc.data.rereading import all_pixels, pixel_batches
-from antehoc.inference import Engine, upload
-from antehoc.nn.decoder import THUMBNAIL
-from antehoc.progress import track
+from antehoc.data.images.batches import all_pixels, pixel_batches
+from antehoc.model.predictor import Engine, upload
+from antehoc.system.progress import track
+from antehoc.training.decoder import THUMBNAIL
 
 HELD_PIXEL_BYTES = 2 * 10**9  # more than this is decoded anew in each epoch
 

@@ -9,12 +9,12 @@ from torch import nn
 from antehoc.config import Settings
 from antehoc.data.dataset import Dataset
 from antehoc.errors import AntehocError
-from antehoc.nn.backbone import Backbone, SizeError
-from antehoc.nn.catalogue import create_body, native_size, patch_side
-from antehoc.nn.network import ConceptNet
-from antehoc.progress import log
-from antehoc.storage.card import ID_LENGTH, OWN_BACKBONE
-from antehoc.storage.tensors import checksum, to_bytes
+from antehoc.features.backbone import Backbone, SizeError
+from antehoc.features.timm_models import create_body, native_size, patch_side
+from antehoc.model.network import ConceptNet
+from antehoc.storage.run_info import ID_LENGTH, OWN_BACKBONE
+from antehoc.system.progress import log
+from antehoc.system.tensors import checksum, to_bytes
 
 
 def check_combination(settings: Settings, *, annotated: bool) -> None:

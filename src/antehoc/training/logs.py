@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from antehoc.files import write
 from antehoc.results import Epoch
 from antehoc.storage.run import metrics_log
+from antehoc.system.files import write
 
 
 @contextmanager

@@ -12,13 +12,13 @@ import torch
 from torch import Tensor
 
 from antehoc.errors import AntehocError
-from antehoc.progress import log, track
 from antehoc.results import Epoch
-from antehoc.storage.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
+from antehoc.system.progress import log, track
+from antehoc.system.workers import Workers
 from antehoc.training.batches import Feed
+from antehoc.training.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
 from antehoc.training.objective import Objective
 from antehoc.training.step import Step
-from antehoc.workers import Workers
 
 SECONDS_BETWEEN_CHECKPOINTS = 10  # on a GPU, saving can take as long as an epoch
 WARM_UP = 0.15  # of all steps

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from antehoc.nn.network import ConceptOutput
+from antehoc.model.network import ConceptOutput
 
 LABEL_SMOOTHING = 0.05
 ANNOTATION_DOUBT = 0.1

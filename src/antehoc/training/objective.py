@@ -8,13 +8,13 @@ from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from antehoc.config import configure
-from antehoc.data.augmentation import turn
-from antehoc.nn.backbone import Features
-from antehoc.nn.decoder import Decoder, thumbnails
-from antehoc.nn.encoders import PartEncoder
-from antehoc.nn.network import ConceptNet, ConceptOutput
+from antehoc.features.backbone import Features
+from antehoc.model.encoders import PartEncoder
+from antehoc.model.network import ConceptNet, ConceptOutput
 from antehoc.training import losses
+from antehoc.training.augmentation import turn
 from antehoc.training.batches import Batch
+from antehoc.training.decoder import Decoder, thumbnails
 
 UNTAUGHT_ANCHORING = 0.2  # the labels alone pull less than labels and a teacher do
 DECODED_WHEN_FROZEN = 32  # images of a batch: without a backbone to run, the decoder is most of a step

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from antehoc.nn.network import ConceptNet
+from antehoc.model.network import ConceptNet
 from antehoc.training.batches import Batch
 
 PENALTIES = (3e-2, 3e-3, 3e-4)

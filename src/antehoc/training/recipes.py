@@ -11,17 +11,17 @@ from torch import nn
 
 from antehoc.config import Settings
 from antehoc.data.dataset import Dataset
-from antehoc.inference import Engine
-from antehoc.nn.classifiers import LinearClassifier
-from antehoc.nn.encoders import PartEncoder
-from antehoc.nn.network import ConceptNet
-from antehoc.review import Correction
+from antehoc.methods.parts.bans import ban
+from antehoc.methods.parts.fitting import fit_parts
+from antehoc.methods.parts.patches import Patches
+from antehoc.model.classifiers import LinearClassifier
+from antehoc.model.encoders import PartEncoder
+from antehoc.model.network import ConceptNet
+from antehoc.model.predictor import Engine
+from antehoc.storage.review_file import Correction
 from antehoc.training.batches import image_feed, pooled_feed
 from antehoc.training.loop import Session, Stage, fit
 from antehoc.training.objective import Objective
-from antehoc.training.parts.bans import ban
-from antehoc.training.parts.fitting import fit_parts
-from antehoc.training.parts.patches import Patches
 from antehoc.training.probe import calibrate, fit_linear, fit_reference, sharpen_reference
 
 FROZEN_FIDELITY = 4.0  # a frozen backbone cannot help the two heads to agree

@@ -7,11 +7,11 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from antehoc.data.augmentation import augment
-from antehoc.nn.heap import freed_memory_kept
+from antehoc.system.heap import freed_memory_kept
+from antehoc.system.workers import Workers
+from antehoc.training.augmentation import augment
 from antehoc.training.batches import Batch
 from antehoc.training.objective import Objective
-from antehoc.workers import Workers
 
 MOST_UNFUSED_PATCHES = 256  # unfused attention keeps a number for each pair of them until the backward pass
 

@@ -1,1 +1,0 @@
-"""Metrics, explanations, interventions, the audit and naming."""

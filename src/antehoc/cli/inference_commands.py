@@ -1,0 +1,188 @@
+"""The commands that use a model: predict, explain, evaluate, report and export."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from itertools import count
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import antehoc
+from antehoc.cli import printing
+from antehoc.cli.options import AttributeTable, Csv, Images, Json, OtherData, Run, split_pair, with_options
+from antehoc.config import Hardware
+from antehoc.errors import AntehocError, unknown
+from antehoc.results import Prediction
+from antehoc.storage.outputs import ANSWERS, check_output, is_replaceable, plot_of
+from antehoc.storage.spreadsheets import csv_rows
+from antehoc.system.progress import log, log_notes
+
+LONGEST_STEM = 200  # bytes; file systems allow 255 for the whole name
+ONE_DEVICE = ("accelerator", "precision")
+ANSWER_COLUMNS = ("image", "label", "probability", "unfamiliar", "error")
+TERM_COLUMNS = (
+    "logit",
+    "bias",
+    "id",
+    "name",
+    "activation",
+    "weight",
+    "contribution",
+    "peak_x",
+    "peak_y",
+    "caveat",
+)
+
+
+@with_options(Hardware, only=ONE_DEVICE)
+def predict(
+    run: Run,
+    images: Images,
+    activations: Annotated[
+        bool, typer.Option("--activations", help="Add every concept's activation.")
+    ] = False,
+    as_json: Json = False,
+    table: Csv = None,
+    **options: Any,
+) -> None:
+    """Classify images."""
+    _check_paths(images, table)
+    model = antehoc.load(run, **options)
+    concepts = [f"concept {concept.id}" for concept in model.concepts] if activations else []
+    with _table(table, [*ANSWER_COLUMNS, *concepts]) as add_row:
+        for result in _answered(model.iter_predict(images, activations=activations)):
+            add_row(
+                result.to_dict()
+                | {f"concept {key}": value for key, value in (result.activations or {}).items()}
+            )
+            if as_json:
+                printing.print_json(result.to_dict())
+            elif table is None:
+                printing.print_prediction(result)
+
+
+@with_options(Hardware, only=ONE_DEVICE)
+def explain(
+    run: Run,
+    images: Images,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="CONCEPT=VALUE", help="What if it had this activation?"),
+    ] = None,
+    against: Annotated[
+        str | None, typer.Option(metavar="CLASS", help="Why the answer, and not this class?")
+    ] = None,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Draw each explanation as a PNG here.")
+    ] = None,
+    as_json: Json = False,
+    table: Csv = None,
+    **options: Any,
+) -> None:
+    """Take answers apart into their concepts."""
+    _check_paths(images, table)
+    model = antehoc.load(run, **options)
+    if against is not None and against not in model.classes:
+        raise unknown("class", against, model.classes)
+    values = dict(_setting(text) for text in settings or ())
+    drawn: set[Path] = set()
+    with _table(table, [*ANSWER_COLUMNS, *TERM_COLUMNS]) as add_row:
+        for found in _answered(model.iter_explain(images, against=against)):
+            result = found if isinstance(found, Prediction) else found.intervene(values)
+            content = result.to_dict()
+            for term in content.get("concepts") or [{}]:
+                add_row(content | term | dict(zip(("peak_x", "peak_y"), term.get("peak", ()), strict=False)))
+            if as_json:
+                printing.print_json(content)
+            elif table is None:
+                printing.print_prediction(result) if isinstance(
+                    result, Prediction
+                ) else printing.print_explanation(result)
+            if plot is not None and not isinstance(result, Prediction):
+                result.plot(_plot_path(plot, result.image, result.subject, drawn))
+
+
+@with_options(Hardware, only=(*ONE_DEVICE, "devices"))
+def evaluate(
+    run: Run,
+    data: OtherData = None,
+    attributes: AttributeTable = None,
+    omega: Annotated[
+        float, typer.Option(help="Interventions zero the concepts above this activation.")
+    ] = 0.5,
+    as_json: Json = False,
+    **options: Any,
+) -> None:
+    """Measure accuracy, and how good the explanations are."""
+    model = antehoc.load(run, **({"devices": None} | options))
+    evaluation = model.evaluate(data, attributes=attributes, omega=omega)
+    log_notes(evaluation.notes)
+    if model.engine.workers.rank == 0:
+        printing.print_json(evaluation.to_dict()) if as_json else printing.print_evaluation(evaluation)
+
+
+def report(
+    run: Run,
+    data: OtherData = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: RUN/report.html.")] = None,
+    figures: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also draw the paper's two pictures here.")
+    ] = None,
+) -> None:
+    """Write the page on which a person reviews the model."""
+    model = antehoc.load(run)
+    printing.print_lines(model.report(out, data))
+    if figures is not None:
+        printing.print_lines(*model.figures(figures))
+
+
+def export(run: Run, file: Annotated[Path, typer.Argument(metavar="FILE.onnx")]) -> None:
+    """Write one ONNX file that predicts and explains."""
+    printing.print_lines(antehoc.load(run).export(file))
+
+
+def _check_paths(images: Sequence[Path], table: Path | None) -> None:
+    """Before the model takes its seconds to load."""
+    if table is not None:
+        check_output(table, ANSWERS)
+    if not any(path.exists() for path in images):
+        raise AntehocError(f"{images[0]} does not exist. Give image files, or folders of them.")
+
+
+def _answered(results: Iterator[Any]) -> Iterator[Any]:
+    """Pass results on. Bad files are counted, and are an error only if no image got an answer."""
+    total, failed, last = 0, 0, ""
+    for result in results:
+        total += 1
+        if error := getattr(result, "error", None):
+            failed, last = failed + 1, error
+        yield result
+    if failed == total:
+        raise AntehocError(last)
+    if failed:
+        log.warning("%d of %d images could not be read; their rows say why.", failed, total)
+
+
+def _table(
+    path: Path | None, columns: Sequence[str]
+) -> AbstractContextManager[Callable[[Mapping[str, Any]], object]]:
+    return nullcontext(lambda _: None) if path is None else csv_rows(path, ANSWERS, columns)
+
+
+def _setting(text: str) -> tuple[str, float]:
+    concept, value = split_pair(text, "--set", set())
+    try:
+        return concept, float(value.replace(",", "."))
+    except ValueError:
+        raise AntehocError(f"--set {text}: the value must be a number from 0 to 1, as in {text}=1.") from None
+
+
+def _plot_path(folder: Path, image: str, subject: str, drawn: set[Path]) -> Path:
+    """The first name that is free, or that an earlier command's plot of the same image has."""
+    stem = os.fsencode(Path(image).stem)[:LONGEST_STEM].decode(errors="ignore")
+    paths = (folder / f"{stem}.why{f'-{number}' if number > 1 else ''}.png" for number in count(1))
+    path = next(path for path in paths if path not in drawn and is_replaceable(path, plot_of(subject)))
+    drawn.add(path)
+    return path

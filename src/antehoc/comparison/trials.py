@@ -1,0 +1,80 @@
+"""Training the rows under equal conditions."""
+
+import shutil
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+import torch
+from torch import nn
+
+from antehoc import api
+from antehoc.comparison.folder import Ledger
+from antehoc.comparison.measuring import measure
+from antehoc.comparison.rows import BLACK_BOX, RANDOM, Row, random_control
+from antehoc.config import Settings
+from antehoc.data.dataset import Dataset
+from antehoc.data.heldout import own_test_split
+from antehoc.features.backbone import Backbone
+from antehoc.model.network import ConceptNet
+from antehoc.model.predictor import Engine
+from antehoc.system.progress import log
+from antehoc.system.workers import Workers
+from antehoc.training.batches import pooled_feed
+
+
+@dataclass(frozen=True)
+class Bench:
+    """What all rows share."""
+
+    dataset: Dataset  # checked and split
+    settings: Settings  # with the size filled in
+    backbone: Backbone  # only to fill the cache; each training gets a fresh one
+    own: nn.Module | None
+    workers: Workers
+    ledger: Ledger
+
+    def run(self, rows: Sequence[Row], seeds: int) -> None:
+        """Train what is missing, seed by seed, so that after an interruption fewer seeds give a table."""
+        wanted = [row.seeded(seed) for seed in range(seeds) for row in rows if row.reason is None]
+        if missing := [row for row in wanted if not self.ledger.has(self.settled(row))]:
+            self._warm_up(missing)
+        for number, row in enumerate(map(self.settled, wanted), 1):
+            if not self.ledger.has(row):
+                log.info("%d of %d: %s, seed %d.", number, len(wanted), row.title, row.settings.seed)
+                self._train(row)
+
+    def settled(self, row: Row) -> Row:
+        """The random control gets as many directions as `parts` found with that seed, if that is known."""
+        seed = row.settings.seed
+        parts = Row("parts", "none", self.settings).seeded(seed)
+        if row.method != RANDOM or not self.ledger.has(parts):
+            return row
+        return random_control(self.settings, int(self.ledger.trial(parts).figures["concepts"])).seeded(seed)
+
+    def _warm_up(self, rows: Sequence[Row]) -> None:
+        """Do now what would else be charged to the first row that needs it."""
+        torch.optim.SGD([torch.zeros(1)]).step()  # PyTorch imports for seconds at its first optimiser
+        frozen = self.settings.tune == "frozen"
+        if frozen or (self.settings.tune == "finetune" and any(r.settings.method == "parts" for r in rows)):
+            log.info("Caching the features first, so that no row's training time includes that.")
+            engine = Engine(ConceptNet(self.backbone, len(self.dataset.classes), 1), self.workers)
+            engine.pooled(self.dataset.pictures)
+            if frozen and any(row.settings.rotation for row in rows):
+                pooled_feed(self.dataset.split("train"), engine, rotation=True)
+
+    def _train(self, row: Row) -> None:
+        kept = row.settings.seed == 0 and row.method != BLACK_BOX  # it has no concepts to report on
+        passing = None if kept or self.settings.tune == "frozen" else self.ledger.passing_run(row)
+        out = self.ledger.kept_run(row) if kept else passing
+        options = asdict(row.settings) | asdict(self.workers.hardware)
+        if self.own is not None:
+            options["backbone"] = deepcopy(self.own)  # training changes it in place
+        if board := options["tensorboard"]:
+            options["tensorboard"] = str(Path(board) / row.folder_name)
+        seen = self.dataset if row.supervision == "attributes" else replace(self.dataset, attributes=None)
+        model = api.train(seen, out, resume=out is not None, **options)
+        self.ledger.add(row, *measure(model, row, own_test_split(self.dataset)))
+        if passing is not None:
+            shutil.rmtree(passing)

@@ -1,0 +1,1 @@
+"""What a model's concepts are, and what they show."""

@@ -1,0 +1,52 @@
+"""Telling a stamp from a real feature: only a stamp is the same, pixel for pixel, in different photos."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from antehoc.concepts.examples import opened
+from antehoc.results import Example
+
+SIDE = 64
+WINDOW = 9
+SAME = 0.9  # the correlation within a window
+FAINTEST = 0.03  # gradients below this are noise, in shares of the grey range
+
+
+def sameness(examples: Sequence[Example]) -> float:
+    """The share of a crop with fine detail that returns in the other crops, for the middle pair of crops."""
+    if len(examples) < 3:
+        return 0.0
+    crops = np.stack([np.asarray(opened(each.crop).convert("L").resize((SIDE, SIDE))) for each in examples])
+    edges = torch.stack(
+        torch.gradient(torch.from_numpy(crops) / 255, dim=(1, 2)), 1
+    )  # (crops, 2, side, side)
+    one, other = edges, _aligned_neighbours(edges)
+    products = torch.stack(
+        [(one * other).sum(1), other.square().sum(1), one[:, 0] ** 2, one[:, 1] ** 2, one[:, 0] * one[:, 1]],
+        1,
+    )
+    shared, theirs, down, across, skew = _window_means(products).unbind(1)
+    # A straight edge matches any other, so a window counts only with detail in both directions.
+    weaker_direction = (down + across) / 2 - (((down - across) / 2) ** 2 + skew**2).sqrt()
+    detailed = weaker_direction > torch.maximum(0.2 * (down + across), torch.tensor(FAINTEST**2))
+    alike = shared > SAME * ((down + across) * theirs).sqrt()
+    return (detailed & alike & (theirs > FAINTEST**2)).float().mean((1, 2)).median().item()
+
+
+def _aligned_neighbours(edges: Tensor) -> Tensor:
+    """For each crop the one before it, shifted to where the two match best."""
+    spectra = torch.fft.rfft2(
+        edges / (edges.square().sum(1, keepdim=True).sqrt() + FAINTEST), (2 * SIDE, 2 * SIDE)
+    )
+    best = torch.fft.irfft2((spectra * spectra.roll(1, 0).conj()).sum(1)).flatten(1).argmax(1).tolist()
+    padded = functional.pad(edges.roll(1, 0), (0, SIDE, 0, SIDE))
+    shifted = [crop.roll(divmod(place, 2 * SIDE), (1, 2)) for crop, place in zip(padded, best, strict=True)]
+    return torch.stack(shifted)[..., :SIDE, :SIDE]
+
+
+def _window_means(planes: Tensor) -> Tensor:
+    return planes.unfold(2, WINDOW, 1).mean(-1).unfold(3, WINDOW, 1).mean(-1)

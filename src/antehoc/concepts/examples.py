@@ -1,0 +1,87 @@
+"""The small pictures that a run keeps of each concept."""
+
+import base64
+import io
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from antehoc.data.dataset import Dataset
+from antehoc.data.images.decoding import decode
+from antehoc.data.images.parallel import thread_pool
+from antehoc.explanation.explanation import Floats
+from antehoc.features.geometry import peak_positions
+from antehoc.results import Example
+
+CROP_PIXELS = 96
+CROP_SHARE = 0.36  # of the image's shorter side
+SMALLEST_CROP = 18  # fewer of the image's own pixels show nothing
+CONTEXT_PIXELS = 128
+
+
+class Sighting(NamedTuple):
+    """One concept in one image."""
+
+    row: int
+    concept: int
+    rank: int  # among the concept's examples
+    activation: float
+    heat: Floats
+
+
+def make_examples(
+    dataset: Dataset, sightings: Sequence[Sighting], concepts: int
+) -> list[tuple[Example, ...]]:
+    """Each concept's examples in rank order. An image is decoded once, however many concepts it shows."""
+    by_row: dict[int, list[Sighting]] = {}
+    for sighting in sightings:
+        by_row.setdefault(sighting.row, []).append(sighting)
+
+    def of_image(row: int) -> list[tuple[Sighting, Example]]:
+        image, _ = decode(dataset.pictures[row], round(CROP_PIXELS / CROP_SHARE))
+        scale = CONTEXT_PIXELS / max(image.size)
+        small = image.resize(
+            (max(round(image.width * scale), 1), max(round(image.height * scale), 1)), reducing_gap=2
+        )
+        name, label, context = (
+            dataset.pictures[row].name,
+            dataset.classes[dataset.labels[row]],
+            _encode(small, "JPEG"),
+        )
+        made = []
+        for each in by_row[row]:
+            x, y = peak_positions(each.heat).round(4).tolist()
+            heat = _encode(Image.fromarray(np.rint(255 * each.heat).astype(np.uint8)), "PNG")
+            crop = _encode(_crop(image, x, y), "JPEG")
+            made.append((each, Example(name, label, round(each.activation, 4), (x, y), crop, context, heat)))
+        return made
+
+    with thread_pool() as pool:
+        made = [pair for pairs in pool.map(of_image, by_row) for pair in pairs]
+    examples: list[list[Example]] = [[] for _ in range(concepts)]
+    for sighting, example in sorted(made, key=lambda pair: pair[0].rank):
+        examples[sighting.concept].append(example)
+    return [tuple(each) for each in examples]
+
+
+def opened(picture: str) -> Image.Image:
+    """One of an example's pictures."""
+    return Image.open(io.BytesIO(base64.b64decode(picture)), formats=("JPEG", "PNG"))
+
+
+def _crop(image: Image.Image, x: float, y: float) -> Image.Image:
+    side = min(max(CROP_SHARE * min(image.size), SMALLEST_CROP), *image.size)
+    left, top = (
+        min(max(at * length - side / 2, 0), length - side)
+        for at, length in zip((x, y), image.size, strict=True)
+    )
+    box = (left, top, min(left + side, image.width), min(top + side, image.height))
+    return image.resize((CROP_PIXELS, CROP_PIXELS), Image.Resampling.BICUBIC, box)
+
+
+def _encode(image: Image.Image, format: str) -> str:
+    buffer = io.BytesIO()
+    image.save(buffer, format, quality=80)
+    return base64.b64encode(buffer.getvalue()).decode()

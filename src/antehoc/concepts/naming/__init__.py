@@ -1,0 +1,1 @@
+"""Suggested names for concepts."""

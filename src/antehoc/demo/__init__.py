@@ -1,0 +1,1 @@
+"""A planted stamp on drawn creatures."""

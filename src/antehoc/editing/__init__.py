@@ -1,0 +1,1 @@
+"""Bans, forbidden pairs and names."""

@@ -1,0 +1,123 @@
+"""Matching what a person asks for, in flags or a review file, with a run's concepts."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import torch
+
+from antehoc.concepts.bank import Concepts
+from antehoc.concepts.signatures import from_signature
+from antehoc.errors import AntehocError, unknown
+from antehoc.model.encoders import PartEncoder
+from antehoc.model.network import ConceptNet
+from antehoc.results import Concept
+from antehoc.storage.review_file import Correction, Review, in_space, merged
+from antehoc.storage.run_info import Card
+from antehoc.system.progress import log
+
+SAME_THING = 0.7  # the cosine between two signatures
+
+
+def requested(
+    card: Card,
+    ban: Iterable[str],
+    rename: Mapping[str, str],
+    forbid: Iterable[tuple[str, str]],
+    review: Review | None,
+) -> tuple[Correction, ...]:
+    """The corrections by concept id, checked against the run."""
+    concepts = Concepts(card.concepts)
+    asked = [] if review is None else list(_open_points(review, card))
+    asked += [Correction(key, ban=True) for key in ban]
+    asked += [Correction(key, name=name) for key, name in rename.items()]
+    asked += [Correction(key, forbid=(name,)) for key, name in forbid]
+    resolved = []
+    for each in asked:
+        concept = concepts[concepts.position(each.id)]
+        if each.name is not None and not each.name.strip():
+            raise AntehocError(f"The new name of {each.id} is empty. Write it as CONCEPT=NAME.")
+        for name in set(each.forbid) - set(card.classes):
+            raise unknown("class", name, card.classes)
+        resolved.append(replace(each, id=concept.id, signature=concept.signature))
+    return merged(resolved)
+
+
+def _open_points(review: Review, card: Card) -> Iterator[Correction]:
+    """What the review asks for that the run has not been through yet."""
+    if review.run not in (card.id, *card.ancestors):
+        raise AntehocError(
+            f"The review is of another run ({review.run}; this one is {card.id}). "
+            "Edit that run, or carry the review to a new training with train --review."
+        )
+    applied = {each.id: each for each in card.edits}
+    made = applied.keys() | {f"c{number + 1}" for number in range(card.concepts_made)}
+    removed = made - {concept.id for concept in card.concepts}
+    for each in merged(review.concepts):
+        done = applied.get(each.id, Correction(each.id))
+        name = None if each.name == done.name else each.name
+        # A review lists the names that its author saw. Any other name was given after it.
+        seen = [other.name for other in review.concepts if other.id == each.id]
+        if name and done.name and done.name not in seen and review.run != card.id:
+            log.warning("%s was named %r after this review, and keeps that name.", each.id, done.name)
+            name = None
+        forbid = tuple(label for label in each.forbid if label not in done.forbid)
+        point = Correction(each.id, name, each.ban and not done.ban, forbid)
+        if each.id not in removed and point != Correction(each.id):
+            yield point
+
+
+def carried_over(
+    review: Review, spaces: Collection[str], attributes: Sequence[str]
+) -> tuple[Correction, ...]:
+    """A review's corrections for a new training, under ids that its own concepts will not have.
+
+    `spaces` are the names of the feature space in which that training seeks its concepts.
+    """
+    corrections = []
+    for each in review.concepts:
+        signature = in_space(each.signature, review.backbone)
+        space = signature.rpartition(":")[0]
+        if space in spaces:
+            key = each.id if "/" in each.id else f"{review.run}/{each.id}"
+            corrections.append(replace(each, id=key, signature=signature))
+        elif not signature and each.id in attributes:
+            corrections.append(each)
+        else:
+            raise AntehocError(f"The review's concept {each.name or each.id} {_where_found(space)}")
+    return merged(corrections)
+
+
+def _where_found(space: str) -> str:
+    if not space:
+        return "can be found again only with it among the --attributes."
+    if "@" in space:
+        return (
+            "can be found again only by the very weights of its run's backbone, which this training "
+            "does not start from. Use edit on that run, or review the new one."
+        )
+    return f"can be found again only with --method parts and --backbone {space}, not trained from scratch."
+
+
+def named(
+    concepts: Sequence[Concept], corrections: Sequence[Correction], net: ConceptNet
+) -> tuple[Concept, ...]:
+    """The concepts with the names of the corrections: by id, or else by the nearest signature."""
+    result = {concept.id: concept for concept in concepts}
+    for each in corrections:
+        if each.name is None or (each.ban and each.id not in result):
+            continue
+        target = each.id if each.id in result else _nearest(each, list(result.values()), net)
+        if target is None:
+            log.warning("No concept of this model is like %r, so that name is not used.", each.name)
+        else:
+            result[target] = replace(result[target], name=each.name.strip(), suggestion=None)
+    return tuple(result.values())
+
+
+def _nearest(correction: Correction, concepts: Sequence[Concept], net: ConceptNet) -> str | None:
+    unnamed = [concept for concept in concepts if concept.signature and concept.name is None]
+    if not unnamed or not correction.signature or not isinstance(net.encoder, PartEncoder):
+        return None
+    directions = torch.stack([from_signature(concept.signature, net.encoder) for concept in unnamed])
+    cosine, place = (directions @ from_signature(correction.signature, net.encoder)).max(0)
+    return unnamed[place].id if cosine >= SAME_THING else None

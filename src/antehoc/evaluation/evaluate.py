@@ -1,0 +1,79 @@
+"""Running a model over labelled images and adding up the metrics."""
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from antehoc.data.dataset import Dataset
+from antehoc.evaluation import metrics
+from antehoc.evaluation.figures import Evaluation
+from antehoc.model.predictor import Arrays, Engine, Readings
+from antehoc.storage.run_info import Card
+
+OMEGA = 0.5
+
+
+class Assessment(NamedTuple):
+    evaluation: Evaluation
+    images: Arrays
+
+
+def assess(engine: Engine, card: Card, dataset: Dataset, omega: float = OMEGA) -> Assessment:
+    """`dataset` has the run's classes and, if the run has attributes, those or none."""
+    attributes = dataset.attributes
+    if attributes is not None and np.isnan(attributes.values).all():
+        attributes = None
+
+    def tally(readings: Readings, rows: slice) -> Arrays:
+        labels, keys = dataset.labels[rows], [picture.key for picture in dataset.pictures[rows]]
+        found = metrics.tally(readings, labels, keys, len(card.families), omega)
+        if attributes is not None:
+            found["activations"] = readings.activations
+        if attributes is not None and card.families:
+            answers = metrics.corrections(readings, attributes.values[rows], card.families)
+            found["corrected"] = answers == labels[:, None]
+        return found
+
+    images = engine.tally(dataset.pictures, tally)
+    return Assessment(_summarise(images, card, dataset, omega), images)
+
+
+def _summarise(images: Arrays, card: Card, dataset: Dataset, omega: float) -> Evaluation:
+    labels, classes, right = dataset.labels, dataset.classes, images["answer"] == dataset.labels
+    counts, hits = np.bincount(labels), np.bincount(labels, right)
+    class_accuracy = {classes[label]: float(hits[label] / counts[label]) for label in np.flatnonzero(counts)}
+    confusion = sorted(Counter(zip(labels.tolist(), images["answer"].tolist(), strict=True)).items())
+    given_share = round(float(images["given_evidence"].sum() / (images["evidence"].sum() + 1e-12)), 5)
+    error = f1 = None
+    if "activations" in images and dataset.attributes is not None:
+        truth = dataset.attributes.values
+        error = metrics.explanation_error(images["activations"], truth, matched=bool(card.families))
+        f1 = metrics.attribute_f1(images["activations"], truth, card.families)
+    steps = 1 + (card.settings.per_class if card.settings.method == "parts" else metrics.DELETION_STEPS)
+    return Evaluation(
+        images=len(dataset),
+        accuracy=float(right.mean()),
+        balanced_accuracy=float(np.mean(list(class_accuracy.values()))),
+        reference_accuracy=float((images["reference_answer"] == labels).mean()),
+        faithfulness=float((images["concept_answer"] == labels).mean()),
+        fidelity=float((images["concept_answer"] == images["reference_answer"]).mean()),
+        intervention_accuracy=float(images["intervened"].mean()),
+        random_intervention_accuracy=float(images["randomly_intervened"].mean()),
+        omega=omega,
+        explanation_error=error,
+        attribute_f1=f1,
+        given_evidence_share=given_share if card.families else None,
+        discovered_evidence_share=1 - given_share if card.families else None,
+        concepts=len(card.concepts),
+        concepts_per_answer=float(images["concepts_per_answer"].mean()),
+        calibration_error=metrics.calibration_error(images["probability"], right),
+        unfamiliar_share=float((images["familiarity"] < card.familiar_from).mean()),
+        deletion_curve=images["deleted"].mean(0)[:steps].tolist(),
+        random_deletion_curve=images["randomly_deleted"].mean(0)[:steps].tolist(),
+        correction_curve=images["corrected"].mean(0).tolist() if "corrected" in images else None,
+        class_accuracy=class_accuracy,
+        confusion=[(classes[truth], classes[answer], count) for (truth, answer), count in confusion],
+        findings=list(card.findings),
+        notes=list(dataset.notes),
+    )

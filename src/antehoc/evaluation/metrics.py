@@ -1,0 +1,127 @@
+"""What is measured on each image. `docs/metrics.md` defines the metrics that these add up to."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from antehoc.explanation.explanation import Floats, softmax
+from antehoc.model.predictor import Arrays, Readings
+
+DELETION_STEPS = 10
+EVIDENCE_SHARE = 0.95
+CALIBRATION_BINS = 15
+
+
+def answer_weights(readings: Readings) -> Floats:
+    """Each image's weights for its answer, (images, concepts)."""
+    return readings.weights[np.arange(len(readings.logits)), readings.logits.argmax(1)]
+
+
+def familiarity(readings: Readings) -> Floats:
+    """The share of the possible evidence for the answer that was found, from 0 to 1."""
+    weights = answer_weights(readings).clip(min=0)
+    return (weights * readings.activations).sum(1) / (weights.sum(1) + 1e-12)
+
+
+def tally(
+    readings: Readings, labels: NDArray[np.int64], keys: Sequence[str], given: int, omega: float
+) -> Arrays:
+    """The per-image figures of a batch. Random controls are seeded by `keys`, so batching changes nothing."""
+    activations, probabilities = readings.activations, softmax(readings.logits.astype(np.float64))
+    lots = np.stack([np.random.default_rng(int(key[:15], 16)).random(activations.shape[1]) for key in keys])
+    contributions = answer_weights(readings) * activations
+    evidence = np.sort(np.abs(contributions), 1)[:, ::-1].cumsum(1)
+    above = activations > omega
+    as_many = lots.argsort(1).argsort(1) < above.sum(1, keepdims=True)
+    used = contributions != 0
+    return {
+        "answer": readings.logits.argmax(1),
+        "concept_answer": readings.concept_logits.argmax(1),
+        "reference_answer": readings.reference_logits.argmax(1),
+        "probability": probabilities.max(1),
+        "reference_probability": softmax(readings.reference_logits).max(1),
+        "familiarity": familiarity(readings),
+        "concepts_per_answer": (evidence < EVIDENCE_SHARE * evidence[:, -1:]).sum(1) + used.any(1),
+        "given_evidence": np.abs(contributions[:, :given]).sum(1),
+        "evidence": evidence[:, -1],
+        "intervened": _answers(readings, activations * ~above) == labels,
+        "randomly_intervened": _answers(readings, activations * ~as_many) == labels,
+        "deleted": _deletions(readings, np.where(used, contributions, -np.inf)) == labels[:, None],
+        "randomly_deleted": _deletions(readings, np.where(used, lots, -np.inf)) == labels[:, None],
+    }
+
+
+def corrections(readings: Readings, attributes: Floats, families: Sequence[int]) -> NDArray[np.int64]:
+    """The concepts' answer after 0, 1, 2, ... attributes are set to the truth, the most uncertain first."""
+    members = np.equal.outer(np.unique(families), families)  # (families, attributes)
+    found = readings.activations[:, : len(families)]
+    sureness = np.where(members.sum(1) @ members > 1, found, np.maximum(found, 1 - found))
+    order = (sureness[:, None] * members).max(2).argsort(1, kind="stable")
+    shifts = (
+        readings.weights[:, :, : len(families)] * np.nan_to_num(attributes - found)[:, None]
+    ) @ members.T
+    steps = np.take_along_axis(shifts, order[:, None], 2).cumsum(2)
+    return (readings.concept_logits[:, :, None] + np.pad(steps, ((0, 0), (0, 0), (1, 0)))).argmax(1)
+
+
+def explanation_error(activations: Floats, attributes: Floats, *, matched: bool) -> float:
+    """The mean L2 distance between an image's concepts and its known annotations.
+
+    Unless they are `matched` already, each attribute gets the concept that suits it best, one to one; an
+    attribute that is left without a concept counts as never found.
+    """
+    known, truth = ~np.isnan(attributes), np.nan_to_num(attributes)
+    found = activations[:, : truth.shape[1]]
+    if not matched:
+        from scipy.optimize import linear_sum_assignment
+
+        extra_error = known.T @ np.square(activations) - 2 * truth.T @ activations
+        columns, concepts = linear_sum_assignment(extra_error)
+        found = np.zeros_like(truth)
+        found[:, columns] = activations[:, concepts]
+    return float(np.linalg.norm((found - truth) * known, axis=1)[known.any(1)].mean())
+
+
+def attribute_f1(activations: Floats, attributes: Floats, families: Sequence[int]) -> float | None:
+    """The macro-F1 over each attribute column's values, averaged; continuous columns have none."""
+    scores = []
+    for family in np.unique(families):
+        columns = np.flatnonzero(np.equal(families, family))
+        known = ~np.isnan(attributes[:, columns]).any(1)
+        truth, found = attributes[known][:, columns], activations[known][:, columns]
+        if known.any() and np.isin(truth, (0, 1)).all():
+            if len(columns) == 1:
+                truth, found = (np.hstack([1 - each, each]) for each in (truth, found))
+            said = np.eye(truth.shape[1])[found.argmax(1)]
+            seen = said.sum(0) + truth.sum(0)
+            scores.append((2 * (said * truth).sum(0)[seen > 0] / seen[seen > 0]).mean())
+    return float(np.mean(scores)) if scores else None
+
+
+def calibration_error(probabilities: Floats, right: NDArray[np.bool_]) -> float:
+    """The expected calibration error, over bins of equal width."""
+    bins = np.minimum((probabilities * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
+    return float(np.abs(np.bincount(bins, probabilities - right)).sum() / len(right))
+
+
+def stability(first: Floats, second: Floats) -> float:
+    """The mean correlation between two models' (images, concepts) activations, matched one to one."""
+    from scipy.optimize import linear_sum_assignment
+
+    one, other = ((each - each.mean(0)) / (each.std(0) + 1e-9) for each in (first, second))
+    correlations = one.T @ other / len(one)
+    return float(correlations[linear_sum_assignment(correlations, maximize=True)].mean())
+
+
+def _answers(readings: Readings, activations: Floats) -> NDArray[np.int64]:
+    return ((readings.weights @ activations[:, :, None])[..., 0] + readings.bias).argmax(1)
+
+
+def _deletions(readings: Readings, priority: Floats) -> NDArray[np.int64]:
+    """The concepts' answer after removing 0, 1, 2, ... concepts by falling priority; -inf stays."""
+    order = np.argsort(-priority, 1, kind="stable")[:, :DELETION_STEPS]
+    rows = np.arange(len(order))[:, None]
+    removed = readings.activations[rows, order] * np.isfinite(priority[rows, order])
+    lost = (readings.weights[rows, :, order] * removed[..., None]).cumsum(1)  # (images, steps, classes)
+    return (readings.concept_logits[:, None] - np.pad(lost, ((0, 0), (1, 0), (0, 0)))).argmax(2)

@@ -1,0 +1,1 @@
+"""Answers, and the sums behind them."""

@@ -1,0 +1,1 @@
+"""ONNX files and the Hugging Face Hub."""

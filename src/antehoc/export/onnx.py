@@ -1,0 +1,172 @@
+"""One ONNX file that predicts and explains. `docs/deployment.md` describes it."""
+
+import base64
+import io
+import json
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stderr
+from copy import deepcopy
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from antehoc.data.dataset import Picture
+from antehoc.data.images.decoding import load
+from antehoc.errors import AntehocError, import_extra, is_out_of_memory
+from antehoc.model.classifiers import LinearClassifier
+from antehoc.storage.outputs import ONNX, new_output
+from antehoc.storage.run import Run
+from antehoc.storage.run_info import Card
+
+INPUT = "images"
+RESIZE = "Turn upright, convert to RGB, and resize the whole image to size x size, bicubic with antialiasing."
+TRACED_BATCH = 2  # a batch of one would be taken for a constant
+CHECKED_IMAGES = 5
+TOLERANCE = 2e-3
+
+
+class Outputs(NamedTuple):
+    """The file's outputs. `bias` plus the `contributions` is the concepts' logit for the answer."""
+
+    probabilities: Tensor  # (images, classes)
+    activations: Tensor  # (images, concepts)
+    contributions: Tensor  # (images, concepts)
+    maps: Tensor  # (images, concepts, rows, columns)
+    bias: Tensor  # (images,)
+    unfamiliar: Tensor  # (images,)
+    concept_answer: Tensor  # (images,): the class that the concepts point to
+
+
+class Deployed(nn.Module):
+    """A copy of a run's network, from (images, size, size, 3) uint8 pixels to `Outputs`."""
+
+    def __init__(self, run: Run) -> None:
+        super().__init__()
+        self.net = deepcopy(run.net).to("cpu", torch.float32).requires_grad_(False)
+        self.familiar_from = run.card.familiar_from
+        self.eval()
+
+    def forward(self, images: Tensor) -> Outputs:
+        output = self.net(images.permute(0, 3, 1, 2))
+        answer = output.logits.argmax(1)
+        if isinstance(self.net.classifier, LinearClassifier):
+            weights = output.weights[0, answer]
+        else:
+            weights = output.weights.gather(1, answer[:, None, None].expand_as(output.weights[:, :1]))[:, 0]
+        support = weights.relu()
+        return Outputs(
+            probabilities=output.logits.softmax(1),
+            activations=output.activations,
+            contributions=weights * output.activations,
+            maps=output.maps,
+            bias=output.bias[answer],
+            unfamiliar=(support * output.activations).sum(1) / (support.sum(1) + 1e-12) < self.familiar_from,
+            concept_answer=output.concept_logits.argmax(1),
+        )
+
+
+def export_onnx(run: Run, path: Path) -> None:
+    """Write the file, unless ONNX Runtime would compute something else from it than PyTorch does."""
+    onnx, _, runtime = (import_extra(module, "export") for module in ("onnx", "onnxscript", "onnxruntime"))
+    if path.suffix.lower() != ".onnx":
+        raise AntehocError(f"{path} is not the name of an ONNX file. Give one that ends in .onnx.")
+    module, pixels = Deployed(run), _example_pixels(run)
+    with new_output(path, ONNX) as scratch:
+        try:
+            model = _trace(module, pixels)
+            onnx.helper.set_model_props(model, _metadata(run.card, run.net.backbone.size))
+            content = model.SerializeToString()
+            del model
+            difference = _difference(_session(runtime, content), module, pixels)
+        except Exception as error:  # the exporter, protobuf and the runtime share no error type
+            if is_out_of_memory(error):
+                raise
+            cause = " ".join(str(error.__cause__ or error).split())[:300].rstrip(".")
+            raise AntehocError(
+                f"This model cannot be put into one ONNX file: {cause}. "
+                "Train with a backbone that torch.onnx can export, of less than 2 GB."
+            ) from error
+        if difference is not None:
+            raise AntehocError(
+                f"{path} was not written: ONNX Runtime and PyTorch differ in {difference}. "
+                "Upgrade torch, onnxscript and onnxruntime, or train with another backbone."
+            )
+        scratch.write_bytes(content)
+
+
+def _example_pixels(run: Run) -> NDArray[np.uint8]:
+    """Pictures that the run carries: noise would wake no concept, and so test none."""
+    strongest = [concept.examples[0] for concept in run.card.concepts if concept.examples]
+    pictures = [Picture(each.image, base64.b64decode(each.context)) for each in strongest]
+    places = np.linspace(0, len(pictures) - 1, CHECKED_IMAGES).astype(int)
+    return np.stack([load(pictures[place], run.net.backbone.size).pixels for place in places])
+
+
+def _trace(module: Deployed, pixels: NDArray[np.uint8]) -> Any:
+    with _quiet():
+        program = torch.onnx.export(
+            module,
+            (torch.tensor(pixels[:TRACED_BATCH]),),
+            input_names=[INPUT],
+            output_names=Outputs._fields,
+            dynamic_shapes=({0: torch.export.Dim("batch")},),
+            dynamo=True,
+            verbose=False,
+        )
+    assert program is not None
+    for node in program.model.graph.all_nodes():
+        node.metadata_props.clear()  # stack traces, with this machine's paths
+    return program.model_proto
+
+
+def _metadata(card: Card, size: int) -> dict[str, str]:
+    scale = card.pixel_scale
+    facts = {
+        "run": card.id,
+        "method": card.settings.method,
+        "classes": card.classes,
+        "concept_ids": [concept.id for concept in card.concepts],
+        "concept_names": [concept.title for concept in card.concepts],
+        "size": size,
+        "resize": RESIZE,
+        "pixel_scale": scale and {"black": scale.black, "white": scale.white},
+    }
+    return {name: json.dumps(value) for name, value in facts.items()}
+
+
+def _session(runtime: Any, content: bytes) -> Any:
+    options = runtime.SessionOptions()
+    options.log_severity_level = 4  # failures are raised as well
+    options.intra_op_num_threads = torch.get_num_threads()  # by default it ignores a cluster job's limits
+    return runtime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+
+
+def _difference(session: Any, module: Deployed, pixels: NDArray[np.uint8]) -> str | None:
+    """The first output that is not PyTorch's, with the pictures given together or one by one."""
+    expected = module(torch.tensor(pixels))
+    for size in (len(pixels), 1):
+        batches = [session.run(None, {INPUT: each}) for each in np.split(pixels, len(pixels) // size)]
+        for name, wanted, *parts in zip(Outputs._fields, expected, *batches, strict=True):
+            close = np.isclose(np.concatenate(parts), wanted.numpy(), rtol=TOLERANCE, atol=TOLERANCE)
+            # Rounding can tip one picture over a ban's threshold, or a tie between two classes.
+            if sum(not picture.all() for picture in close) > 1:
+                return f"{name!r} at a batch size of {size}"
+    return None
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """The exporter logs, warns and prints about its own internals."""
+    disabled = logging.root.manager.disable
+    logging.disable(logging.ERROR)
+    try:
+        with warnings.catch_warnings(action="ignore"), redirect_stderr(io.StringIO()):
+            yield
+    finally:
+        logging.disable(disabled)

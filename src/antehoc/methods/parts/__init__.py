@@ -1,0 +1,1 @@
+"""Concepts that are directions among patches."""

@@ -1,0 +1,1 @@
+"""The network that every method fills with its heads."""

@@ -1,0 +1,1 @@
+"""The sheet that every PNG is drawn on."""

@@ -1,0 +1,64 @@
+"""The explained images of a page, each with what its sliders need."""
+
+import numpy as np
+from PIL import Image
+
+from antehoc.explanation.explanation import Explanation, Floats
+from antehoc.features.geometry import peak_positions
+from antehoc.review.contents import Case, Contents
+from antehoc.review.encoding import Json, floats, heat_picture, packed, picture, script_json
+
+LISTED_CONCEPTS = 8  # the rows of one class's sum; the rest are folded into one
+LARGEST_PHOTO = 448
+
+
+def encode_cases(contents: Contents, budget: int) -> list[Json]:
+    """As many cases, from the first on, as fit into `budget` bytes."""
+    encoded = []
+    for case in contents.cases:
+        entry = _encode(case, contents.weights)
+        budget -= len(script_json(entry))
+        if budget < 0:
+            break
+        encoded.append(entry)
+    return encoded
+
+
+def _encode(case: Case, shared_weights: Floats) -> Json:
+    why = case.explanation
+    shares_weights = why.weights is shared_weights or np.array_equal(why.weights, shared_weights)
+    photo = Image.fromarray(why.pixels)
+    photo.thumbnail((LARGEST_PHOTO, LARGEST_PHOTO))
+    return {
+        "image": why.image,
+        "truth": case.truth,
+        "verdict": case.verdict,
+        "answer": why.classes.index(why.label),
+        "probability": why.probability,
+        "answeredByConcepts": why.reference_logits is None,
+        "conceptsAgree": why.concept_label == why.label,
+        "unfamiliar": why.unfamiliar,
+        "size": why.original_size,
+        "photo": picture(photo, "JPEG", quality=85, optimize=True),
+        "activations": floats(why.activations),
+        "biases": floats(why.biases),
+        "weights": None if shares_weights else floats(why.weights),
+        # A peak takes two bytes, so every concept has one and any class can be compared with the answer.
+        "peaks": packed(np.rint(255 * peak_positions(why.maps)), "u1"),
+        "heats": {str(concept): heat_picture(why.maps[concept]) for concept in _concepts_that_matter(case)},
+    }
+
+
+def _concepts_that_matter(case: Case) -> list[int]:
+    """The largest terms of the answer, the true class and the two classes that the concepts favour."""
+    why = case.explanation
+    classes = {*np.argsort(-why.concept_logits, kind="stable")[:2].tolist(), why.classes.index(why.label)}
+    if case.truth in why.classes:
+        classes.add(why.classes.index(case.truth))
+    return sorted({concept for row in classes for concept in _largest_terms(why, row)})
+
+
+def _largest_terms(why: Explanation, row: int) -> list[int]:
+    sizes = np.abs(why.weights[row].astype(np.float64) * why.activations)
+    largest = np.argsort(-sizes, kind="stable")[:LISTED_CONCEPTS]
+    return largest[sizes[largest] > 0].tolist()

@@ -1,0 +1,40 @@
+"""Everything that goes on a review page."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from antehoc.concepts.bank import Concepts
+from antehoc.config import Method
+from antehoc.evaluation.figures import Evaluation
+from antehoc.explanation.explanation import Explanation, Floats
+from antehoc.results import Epoch, Note
+from antehoc.storage.review_file import Correction
+
+
+@dataclass(frozen=True)
+class Case:
+    """One labelled image with its explanation."""
+
+    explanation: Explanation
+    truth: str
+    verdict: Literal["suspect_label", "mistake", "correct"]
+
+
+@dataclass(frozen=True)
+class Contents:
+    """A run, its figures and a choice of its images."""
+
+    title: str
+    run: str  # the id that a review file names
+    backbone: str
+    method: Method
+    facts: dict[str, str]  # how it was trained, ready to show: {"Training images": "1,500", ...}
+    classes: tuple[str, ...]
+    concepts: Concepts
+    weights: Floats  # (classes, concepts); where weights differ by image, their mean
+    can_ban: bool  # whether `edit` can ban and forbid with this method; renaming always works
+    evaluation: Evaluation
+    history: tuple[Epoch, ...]
+    notes: tuple[Note, ...]
+    edits: tuple[Correction, ...]  # already applied
+    cases: tuple[Case, ...]  # in the order to show them; empty when the images are out of reach

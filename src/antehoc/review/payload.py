@@ -1,0 +1,86 @@
+"""The data that the page's scripts read, kept within a size budget."""
+
+from dataclasses import asdict
+
+import numpy as np
+
+from antehoc.results import Concept
+from antehoc.review.cases import LISTED_CONCEPTS, encode_cases
+from antehoc.review.contents import Contents
+from antehoc.review.encoding import Json, finite, floats, packed, script_json
+from antehoc.review.examples import encode_examples
+from antehoc.storage.review_file import REVIEW_FORMAT
+
+# A usual page can be sent by email. It grows only for very many concepts or classes.
+USUAL_BYTES = 14_000_000
+MOST_BYTES = 48_000_000
+BYTES_PER_ITEM = 40_000
+
+SPARED_FINDINGS = 12  # a reader must judge these from their pictures, so they are never thinned
+
+
+def size_budget(contents: Contents) -> int:
+    """How many bytes of data the page may hold."""
+    items = max(len(contents.concepts), len(contents.classes))
+    return min(MOST_BYTES, max(USUAL_BYTES, BYTES_PER_ITEM * items))
+
+
+def build_payload(contents: Contents, budget: int) -> Json:
+    """The figures in full; cases get at most half of the room left, and examples the rest."""
+    payload = finite(_figures(contents))
+    room = budget - len(script_json(payload))
+    cases = encode_cases(contents, room // 2)
+    urgent = contents.evaluation.findings[:SPARED_FINDINGS]
+    spared = {concept for finding in urgent for concept in finding.concepts[:1]}
+    examples = encode_examples(contents.concepts, spared, room - len(script_json(cases)))
+    return payload | finite({"cases": cases} | examples)
+
+
+def _figures(contents: Contents) -> Json:
+    evaluation = contents.evaluation
+    return {
+        "title": contents.title,
+        "run": contents.run,
+        "backbone": contents.backbone,
+        "reviewFormat": REVIEW_FORMAT,
+        "listedConcepts": LISTED_CONCEPTS,
+        # Pairs, because JavaScript reorders keys that look like numbers.
+        "facts": list(contents.facts.items()),
+        "classes": contents.classes,
+        "classAccuracy": [evaluation.class_accuracy.get(name) for name in contents.classes],
+        "concepts": [_concept(concept) for concept in contents.concepts],
+        "weights": floats(contents.weights),
+        "cooccurrence": _cooccurrence(contents),
+        "canBan": contents.can_ban,
+        "metrics": evaluation.figures(),
+        "deletionCurve": evaluation.deletion_curve,
+        "randomDeletionCurve": evaluation.random_deletion_curve,
+        "correctionCurve": evaluation.correction_curve,
+        "confusion": evaluation.confusion,
+        "findings": [asdict(finding) for finding in evaluation.findings],
+        "history": [asdict(epoch) for epoch in contents.history],
+        "notes": [asdict(note) for note in dict.fromkeys([*contents.notes, *evaluation.notes])],
+        "edits": [asdict(edit) for edit in contents.edits],
+        "casesOffered": len(contents.cases),
+    }
+
+
+def _concept(concept: Concept) -> Json:
+    return {
+        "id": concept.id,
+        "given": concept.kind == "given",
+        "name": concept.name,
+        "suggestion": concept.suggestion,
+        "signature": concept.signature,
+        "presence": concept.presence,
+        "borderShare": concept.border_share,
+        "restates": concept.restates,
+    }
+
+
+def _cooccurrence(contents: Contents) -> str:
+    """Whole percentages, one byte each, as (classes, concepts)."""
+    shares = np.zeros((len(contents.classes), len(contents.concepts)))
+    for column, concept in enumerate(contents.concepts):
+        shares[list(concept.cooccurrence), column] = list(concept.cooccurrence.values())
+    return packed(np.rint(100 * shares), "u1")

@@ -1,0 +1,48 @@
+"""`run.json`: everything about a run but its weights, pictures and data."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from antehoc.config import Settings
+from antehoc.data.dataset import Attributes, Scale
+from antehoc.results import Concept, Finding
+from antehoc.storage.plan import Plan
+from antehoc.storage.review_file import Correction
+
+RUN_FORMAT = 2
+ID_LENGTH = 12
+OWN_BACKBONE = "own"  # stands in `settings.backbone` for a module that the user gave
+
+
+@dataclass(frozen=True, kw_only=True)
+class Card:
+    """The description of a trained model."""
+
+    format: int = RUN_FORMAT
+    antehoc: str  # the version that wrote it
+    id: str
+    ancestors: tuple[str, ...] = ()  # the runs that this one was edited from
+    settings: Settings  # with every automatic choice filled in
+    plan: Plan  # what was asked for
+    source: str | None  # DATA, where it was a path
+    shape: tuple[int, int, int]  # rows, columns and width of the backbone's patches
+    feature_space: str = ""  # where its concepts' signatures have a meaning
+    pixel_scale: Scale | None = None  # for images of more than 8 bits
+    classes: tuple[str, ...]
+    families: tuple[int, ...] = ()  # of the given concepts, which come first
+    ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
+    concepts: tuple[Concept, ...] = ()
+    concepts_made: int = 0  # ids are never used twice
+    familiar_from: float = 0.0  # an image with less evidence than this is unfamiliar
+    findings: tuple[Finding, ...] = ()
+    training_seconds: float = 0.0  # fitting the network, without reading the data or writing the report
+    edits: tuple[Correction, ...] = ()
+    checksums: dict[str, str] = field(default_factory=dict)
+
+    def blank_attributes(self) -> Attributes | None:
+        """The given concepts, for no image."""
+        if not self.families:
+            return None
+        ids = tuple(concept.id for concept in self.concepts[: len(self.families)])
+        return Attributes(ids, self.families, np.zeros((0, len(ids)), np.float32), self.ranges)

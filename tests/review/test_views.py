@@ -1,0 +1,104 @@
+from dataclasses import replace
+
+import pytest
+
+from antehoc.concepts.bank import Concepts
+from antehoc.results import Note
+from antehoc.storage.review_file import Correction
+
+VIEWS = [
+    *("concepts", "concepts/0", "concepts/1", "classes", "classes/0", "classes/0/1", "classes/table"),
+    *("images", "images/0", "images/1", "findings", "review", "concepts/9999", "overview"),
+]
+MARKUP = "</script><!--<img id=injected src=x><marquee>\"'&amp;{{ 7 * 7 }}"
+
+SHOW_VIEW = """view => new Promise(shown => {
+    addEventListener("hashchange", () => shown({
+        text: document.body.querySelector("main").textContent,
+        injected: document.querySelectorAll("#injected, marquee").length,
+        overflow: document.documentElement.scrollWidth - innerWidth,
+        elements: document.querySelectorAll("*").length,
+    }), { once: true });
+    location.hash = view;
+})"""
+
+
+def visit_all(page):
+    """What each view shows. `open_page` fails the test on any script error or request."""
+    return {view: page.evaluate(SHOW_VIEW, view) for view in VIEWS}
+
+
+def assert_complete(shown):
+    for view, state in shown.items():
+        assert state["text"], view
+        for slip in ("undefined", "NaN", "null", "[object", "Infinity"):
+            assert slip not in state["text"], view
+
+
+@pytest.mark.parametrize("method", ["parts", "sarkar", "senn"])
+def test_every_view_is_complete_and_fits_a_phone(open_page, make_contents, method):
+    page = open_page(make_contents(method, names=("gull", "007", "__proto__", "Black_footed_Albatross" * 3)))
+    page.set_viewport_size({"width": 360, "height": 740})
+    shown = visit_all(page)
+    assert_complete(shown)
+    assert [view for view, state in shown.items() if state["overflow"] > 0] == []
+
+
+def test_a_bare_run_on_two_classes_has_every_view(open_page, make_contents):
+    contents = make_contents(names=("good", "bad"), cases=0)
+    evaluation = replace(
+        contents.evaluation,
+        calibration_error=float("nan"),
+        deletion_curve=[],
+        random_deletion_curve=[],
+        class_accuracy={"good": 1.0},
+        confusion=[("good", "good", 1)],
+        findings=[],
+    )
+    concepts = Concepts(replace(concept, examples=(), cooccurrence={}) for concept in contents.concepts)
+    bare = replace(
+        contents, evaluation=evaluation, concepts=concepts, history=(), notes=(), edits=(), facts={}
+    )
+    shown = visit_all(open_page(bare))
+    assert_complete(shown)
+    assert "no images to explain" in shown["images"]["text"]
+
+
+def test_markup_in_names_stays_text(open_page, make_contents):
+    contents = make_contents(names=(f"class {MARKUP}", "tern"))
+    first, second, *others = contents.concepts
+    concepts = [replace(first, name=f"name {MARKUP}"), replace(second, suggestion=f"guess {MARKUP}"), *others]
+    file_name = "<img id=injected src=x>\udce9.jpg"  # with a byte that is not UTF-8
+    page = open_page(
+        replace(
+            contents,
+            title=MARKUP,
+            facts={MARKUP: MARKUP},
+            concepts=Concepts(concepts),
+            notes=(Note("skipped", f"file {MARKUP}", MARKUP),),
+            edits=(Correction(MARKUP, name=MARKUP, forbid=(MARKUP,)),),
+            cases=[replace(c, explanation=replace(c.explanation, image=file_name)) for c in contents.cases],
+        )
+    )
+    shown = visit_all(page)
+    assert not any(state["injected"] for state in shown.values())
+    assert page.locator(".brand b").text_content() == MARKUP
+    assert f"class {MARKUP}" in shown["classes"]["text"]
+    assert f"name {MARKUP}" in shown["concepts"]["text"]
+    assert f"guess {MARKUP}?" in shown["concepts"]["text"]
+    assert f"file {MARKUP}" in shown["overview"]["text"]
+    assert "<img id=injected src=x>" in shown["images/0"]["text"]
+
+
+def test_a_large_model_is_drawn_a_part_at_a_time_and_can_be_searched(open_page, make_contents):
+    page = open_page(make_contents(names=tuple(f"kind_{index}" for index in range(100)), concepts=300))
+    assert max(state["elements"] for state in visit_all(page).values()) < 1500
+    page.evaluate(SHOW_VIEW, "concepts")
+    cards = page.locator(".card")
+    first_batch = cards.count()
+    page.get_by_role("button", name="Show more").click()
+    assert cards.count() == 2 * first_batch
+    page.get_by_role("searchbox").fill("FORKED")
+    assert cards.locator("h3").all_text_contents() == ["forked tail"]
+    page.get_by_role("searchbox").fill("kind 42")
+    assert cards.count() == 5
