@@ -75,7 +75,7 @@ def main() -> None:
             show(
                 f"seed {seed}",
                 seconds=took.seconds,
-                fitting=model.run.card.training_seconds,
+                fitting=model.run.info.training_seconds,
                 gigabytes=took.gigabytes,
                 size=model.settings.size,
                 **figures.figures(),

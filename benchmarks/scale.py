@@ -62,7 +62,7 @@ def synthetic(classes: int, per_class: int, scratch: Path) -> None:
         f"{classes} synthetic classes",
         images=len(labels),
         seconds=time.perf_counter() - started,
-        fitting=model.run.card.training_seconds,
+        fitting=model.run.info.training_seconds,
         gigabytes=resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6,
         accuracy=model.test_figures.accuracy,
         concepts=len(model.concepts),

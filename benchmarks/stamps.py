@@ -20,10 +20,10 @@ def main() -> None:
     parser.add_argument("stamped", type=Path, nargs="+")
     arguments = parser.parse_args()
     innocent = antehoc.train(arguments.clean)
-    show("never saw a stamp", alarms=sum(finding.kind == "stamp" for finding in innocent.run.card.findings))
+    show("never saw a stamp", alarms=sum(finding.kind == "stamp" for finding in innocent.run.info.findings))
     for folder in arguments.stamped:
         fooled = antehoc.train(folder, size=innocent.settings.size)
-        findings = fooled.run.card.findings
+        findings = fooled.run.info.findings
         rank = next((rank for rank, finding in enumerate(findings) if finding.kind == "stamp"), None)
         if rank is None:
             show(folder.name, found=False)
@@ -35,7 +35,7 @@ def main() -> None:
             figures[f"{name}_clean"] = model.evaluate(arguments.clean / "test").accuracy
             figures[f"{name}_stamped"] = model.evaluate(folder / "test").accuracy
         show(
-            folder.name, alarms_after=sum(each.kind == "stamp" for each in cured.run.card.findings), **figures
+            folder.name, alarms_after=sum(each.kind == "stamp" for each in cured.run.info.findings), **figures
         )
 
 

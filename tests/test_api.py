@@ -37,7 +37,7 @@ def test_the_same_seed_gives_the_same_model_whatever_the_files_are_called(
     for number, file in enumerate(sorted(data.rglob("*.png"), reverse=True)):
         file.rename(file.with_name(f"renamed{number:03}.png"))
     assert same_weights(antehoc.train(data, **quick), trained())
-    assert antehoc.train(data, seed=1, **quick).run.card.id != trained().run.card.id
+    assert antehoc.train(data, seed=1, **quick).run.info.id != trained().run.info.id
 
 
 @pytest.mark.parametrize(

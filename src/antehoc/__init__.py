@@ -9,7 +9,7 @@ from antehoc.errors import AntehocError
 if TYPE_CHECKING:
     from antehoc.api import train
     from antehoc.classifier import Classifier
-    from antehoc.comparison import compare
+    from antehoc.comparison.running import compare
     from antehoc.loading import load
     from antehoc.model.network import ConceptNet, ConceptOutput
     from antehoc.training.objective import Objective
@@ -31,7 +31,7 @@ _HOMES = {
     "ConceptNet": "model.network",
     "ConceptOutput": "model.network",
     "Objective": "training.objective",
-    "compare": "comparison",
+    "compare": "comparison.running",
     "load": "loading",
     "train": "api",
 }

@@ -12,10 +12,13 @@ from typing import Any
 from torch import nn
 
 from antehoc.classifier import Classifier, PathLike
+from antehoc.concepts.concept import Concept
+from antehoc.concepts.corrections import Correction
 from antehoc.config import Settings, configure, parse
 from antehoc.data.checking import check
 from antehoc.data.dataset import Dataset
 from antehoc.data.images.decoding import typical_side
+from antehoc.data.notes import log_notes
 from antehoc.data.readers.sources import read_dataset
 from antehoc.data.splits import assign_splits
 from antehoc.editing.edit import check_can_ban
@@ -26,16 +29,15 @@ from antehoc.features.backbone import Backbone, SizeError
 from antehoc.features.timm_models import check_name
 from antehoc.loading import load
 from antehoc.model.predictor import Engine
-from antehoc.results import Concept
 from antehoc.storage.completion import describe
 from antehoc.storage.folder import RunFolder
 from antehoc.storage.plan import Plan, data_hash
-from antehoc.storage.review_file import Correction, Review, read_review
-from antehoc.storage.run import Run, read_card, to_json
-from antehoc.storage.run_info import OWN_BACKBONE, Card
-from antehoc.system.files import write
+from antehoc.storage.review_file import Review, read_review
+from antehoc.storage.run import Run, read_info
+from antehoc.storage.run_info import OWN_BACKBONE, RunInfo
+from antehoc.system.files import to_json, write
 from antehoc.system.global_state import state_restored
-from antehoc.system.progress import log, log_notes
+from antehoc.system.progress import log
 from antehoc.system.workers import Workers, is_leader
 from antehoc.training.building import (
     build_backbone,
@@ -44,7 +46,7 @@ from antehoc.training.building import (
     feature_space,
     named_backbone,
 )
-from antehoc.training.logs import epoch_logger
+from antehoc.training.history import epoch_logger
 from antehoc.training.loop import Session
 from antehoc.training.recipes import train_network
 
@@ -164,7 +166,7 @@ def _is_finished(folder: RunFolder, plan: Plan) -> bool:
         plan.check_same(unfinished, folder.path)
         return False
     if folder.has_run():
-        plan.check_same(read_card(folder).plan, folder.path)
+        plan.check_same(read_info(folder).plan, folder.path)
     return folder.has_run()
 
 
@@ -190,7 +192,7 @@ def _fit(backbone: Backbone, dataset: Dataset, plan: Plan, source: str | None, s
     started = time.perf_counter()
     chosen = train_network(net, dataset, chosen, session, plan.corrections)
     given = dataset.attributes
-    card = Card(
+    info = RunInfo(
         antehoc=version("antehoc"),
         id="",
         settings=chosen,
@@ -206,8 +208,8 @@ def _fit(backbone: Backbone, dataset: Dataset, plan: Plan, source: str | None, s
         edits=plan.corrections,
     )
     concepts: Sequence[Concept | None] = [Concept(key, "given") for key in (given.ids if given else ())]
-    card = describe(
-        Engine(net, workers), card, dataset, [*concepts, *[None] * (net.concept_count - len(concepts))]
+    info = describe(
+        Engine(net, workers), info, dataset, [*concepts, *[None] * (net.concept_count - len(concepts))]
     )
-    card = replace(card, concepts=named(card.concepts, plan.corrections, net))
-    return Run(card, net, tuple(session.history), dataset)
+    info = replace(info, concepts=named(info.concepts, plan.corrections, net))
+    return Run(info, net, tuple(session.history), dataset)

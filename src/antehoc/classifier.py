@@ -13,18 +13,20 @@ from antehoc.concepts.bank import Concepts
 from antehoc.config import Settings, parse
 from antehoc.data.dataset import Dataset
 from antehoc.data.images.inputs import as_pictures, is_single
+from antehoc.editing.changes import ClassChange
 from antehoc.errors import AntehocError, ImageError
-from antehoc.evaluation.evaluate import OMEGA, Assessment, assess
+from antehoc.evaluation.evaluate import OMEGA, Measurements, measure_images
 from antehoc.evaluation.figures import Evaluation
 from antehoc.explanation.explanation import Explanation
 from antehoc.explanation.predicting import explanations, predictions
+from antehoc.explanation.prediction import Prediction, Predictions
 from antehoc.model.network import ConceptNet
 from antehoc.model.predictor import Engine
-from antehoc.results import ClassChange, Prediction, Predictions
 from antehoc.storage import outputs
 from antehoc.storage.folder import REPORT, REVIEW, RunFolder
 from antehoc.storage.review_file import read_review
-from antehoc.storage.run import Run, read_card, to_json
+from antehoc.storage.run import Run, read_info
+from antehoc.system.files import to_json
 from antehoc.system.global_state import state_restored
 from antehoc.system.progress import log
 from antehoc.system.workers import Workers, is_leader
@@ -53,16 +55,16 @@ class Classifier:
 
     @property
     def classes(self) -> tuple[str, ...]:
-        return self.run.card.classes
+        return self.run.info.classes
 
     @property
     def concepts(self) -> Concepts:
-        return Concepts(self.run.card.concepts)
+        return Concepts(self.run.info.concepts)
 
     @property
     def settings(self) -> Settings:
         """The options that it was trained with, automatic choices included."""
-        return self.run.card.settings
+        return self.run.info.settings
 
     @property
     def net(self) -> ConceptNet:
@@ -85,8 +87,8 @@ class Classifier:
 
     def iter_predict(self, images: Any, *, activations: bool = False) -> Iterator[Prediction]:
         """`predict` for any number of images in constant memory."""
-        pictures = as_pictures(images, self.run.card.pixel_scale)
-        return predictions(self.engine, self.run.card, pictures, activations=activations)
+        pictures = as_pictures(images, self.run.info.pixel_scale)
+        return predictions(self.engine, self.run.info, pictures, activations=activations)
 
     def explain(self, images: Any, *, against: str | None = None) -> Any:
         """An `Explanation` for one image, or a list of them for several."""
@@ -95,15 +97,15 @@ class Classifier:
 
     def iter_explain(self, images: Any, *, against: str | None = None) -> Iterator[Explanation | Prediction]:
         """`explain` in constant memory. A bad file gives a `Prediction` with its `error`."""
-        pictures = as_pictures(images, self.run.card.pixel_scale)
-        for result in explanations(self.engine, self.run.card, pictures):
+        pictures = as_pictures(images, self.run.info.pixel_scale)
+        for result in explanations(self.engine, self.run.info, pictures):
             yield result if against is None or isinstance(result, Prediction) else result.versus(against)
 
     def evaluate(self, data: Any = None, *, attributes: Any = None, omega: float = OMEGA) -> Evaluation:
         """Every metric, on `data` or else on the run's test split."""
         if not 0 <= omega <= 1:
             raise AntehocError(f"omega is {omega}, but activations lie from 0 to 1.")
-        return self._assess(data, attributes, omega)[1].evaluation
+        return self._measure(data, attributes, omega)[1].evaluation
 
     def report(self, path: PathLike | None = None, data: Any = None) -> Path:
         """Write the review page, by default as `report.html` in the run's folder."""
@@ -129,8 +131,8 @@ class Classifier:
 
         title = self.folder.resolve().name if self.folder else "antehoc"
         try:
-            dataset, assessment = self._assess(data)
-            cases = pick_cases(self.engine, self.run, dataset, assessment)
+            dataset, measured = self._measure(data)
+            cases = pick_cases(self.engine, self.run, dataset, measured)
         except ImageError as error:
             if (
                 data is not None
@@ -140,7 +142,7 @@ class Classifier:
                 raise
             log.warning("The page will show no test images. %s", error)
             return assemble(self.run, title, self.test_figures, ())
-        return assemble(self.run, title, assessment.evaluation, cases)
+        return assemble(self.run, title, measured.evaluation, cases)
 
     def figures(self, folder: PathLike) -> list[Path]:
         """Draw the paper's pictures: each concept's top images, and class-concept co-occurrence."""
@@ -173,12 +175,13 @@ class Classifier:
         `forbid` maps a concept to the classes that may not use it. `data` is where the training images
         are now, if they have moved.
         """
-        from antehoc.editing.edit import class_changes, revise
+        from antehoc.editing.changes import class_changes
+        from antehoc.editing.edit import apply_corrections
         from antehoc.editing.requests import requested
 
         pairs = [(key, name) for key, names in (forbid or {}).items() for name in _listed(names)]
         corrections = requested(
-            self.run.card, _listed(ban), rename or {}, pairs, read_review(review) if review else None
+            self.run.info, _listed(ban), rename or {}, pairs, read_review(review) if review else None
         )
         if out is not None:
             if self.folder is not None and Path(out).resolve() == self.folder.resolve():
@@ -186,7 +189,7 @@ class Classifier:
             RunFolder(out).check_writable(replace=overwrite)
         before = self if data is None else Classifier(self._relocated(data), self.engine.workers)
         run = replace(before.run, net=deepcopy(self.net), data=before._trained_on)
-        edited = Classifier(revise(run, corrections, self.engine.workers), self.engine.workers)
+        edited = Classifier(apply_corrections(run, corrections, self.engine.workers), self.engine.workers)
         if out is not None:
             edited.save(out, overwrite=overwrite)
         if any(each.ban or each.forbid for each in corrections):
@@ -199,7 +202,7 @@ class Classifier:
         from antehoc.concepts.naming.suggestions import suggest_names
 
         concepts = suggest_names(self.concepts, words, self.engine.workers)
-        self.run = replace(self.run, card=replace(self.run.card, concepts=concepts))
+        self.run = replace(self.run, info=replace(self.run.info, concepts=concepts))
         if self.folder is not None:
             folder = RunFolder(self.folder)
             files = self._files()
@@ -260,14 +263,14 @@ class Classifier:
     def _own(self, folder: RunFolder) -> Iterator[None]:
         """Lock a folder that must hold this very run."""
         with folder.locked():
-            if read_card(folder).id != self.run.card.id:
+            if read_info(folder).id != self.run.info.id:
                 raise AntehocError(f"{folder.path} now holds another run than this one, and stays as it is.")
             yield
 
     @cached_property
     def _trained_on(self) -> Dataset:
         """Images that were no files of their own are read again from the run's source."""
-        dataset, source = self.run.dataset, self.run.card.source
+        dataset, source = self.run.dataset, self.run.info.source
         if dataset.pictures[0].source is None and source is not None:
             with suppress(AntehocError):  # the cache may still do
                 return self._relocated(source).dataset
@@ -278,7 +281,9 @@ class Classifier:
 
         return replace(self.run, data=relocated(self.run.dataset, data, self.settings))
 
-    def _assess(self, data: Any, attributes: Any = None, omega: float = OMEGA) -> tuple[Dataset, Assessment]:
+    def _measure(
+        self, data: Any, attributes: Any = None, omega: float = OMEGA
+    ) -> tuple[Dataset, Measurements]:
         from antehoc.data.heldout import new_test_split, own_test_split
         from antehoc.data.presence import still_there
 
@@ -289,7 +294,7 @@ class Classifier:
                 dataset = still_there(own_test_split(self._trained_on))
             else:
                 dataset = new_test_split(data, attributes, self.settings, self._trained_on)
-            return dataset, assess(self.engine, self.run.card, dataset, omega)
+            return dataset, measure_images(self.engine, self.run.info, dataset, omega)
         except ImageError as error:
             raise type(error)(f"{error} If the run's images have moved, give them as DATA.") from error
 

@@ -4,8 +4,8 @@ from rich.cells import cell_len
 
 from antehoc.cli import printing
 from antehoc.concepts.bank import Concepts
+from antehoc.concepts.concept import Concept
 from antehoc.explanation.explanation import Explanation
-from antehoc.results import Concept
 from antehoc.system.terminal import printable
 
 HOSTILE = "a\x1b]0;title\x07\x9b2J\r\nb\u202e\udcff"

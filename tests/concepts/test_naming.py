@@ -10,10 +10,10 @@ from PIL import Image
 
 from antehoc import AntehocError
 from antehoc.concepts.bank import Concepts
+from antehoc.concepts.concept import Concept, Example
 from antehoc.concepts.naming import suggestions
 from antehoc.concepts.naming.vocabulary import built_in_words
 from antehoc.config import Hardware
-from antehoc.results import Concept, Example
 from antehoc.system.workers import Workers
 
 # A fake crop is one row of pixels, which say how well it fits each of these subjects.

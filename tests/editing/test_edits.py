@@ -61,7 +61,7 @@ def test_concepts_that_stay_keep_their_ids_and_new_ones_get_unused_ids(fooled, c
         assert anchor == old[concept.id] if concept.id in old else int(concept.id[1:]) > len(old)
     again = antehoc.load(cured.folder)
     assert "ears" in [concept.name for concept in again.concepts]
-    assert sum(each.ban for each in again.run.card.edits) >= 1
+    assert sum(each.ban for each in again.run.info.edits) >= 1
 
 
 def test_a_review_carries_bans_and_names_to_a_new_training(cured, tmp_path):

@@ -6,21 +6,21 @@ from sklearn.metrics import f1_score
 
 from antehoc.evaluation import metrics
 from antehoc.features.geometry import peak_positions
-from antehoc.model.predictor import Readings
+from antehoc.model.predictor import Outputs
 
 seeds = given(st.integers(0, 2**32 - 1))
 quick = settings(max_examples=25, derandomize=True, deadline=None)
 
 
-def readings(activations, weights, bias=None):
+def outputs(activations, weights, bias=None):
     bias = np.zeros(len(weights)) if bias is None else bias
     logits = activations @ weights.T + bias
     shared = np.broadcast_to(weights, (len(activations), *weights.shape))
-    return Readings(logits, logits, logits, activations, shared, bias, np.zeros(0))
+    return Outputs(logits, logits, logits, activations, shared, bias, np.zeros(0))
 
 
 def test_interventions_zero_what_lies_above_omega():
-    seen = readings(np.array([[0.9, 0.4], [0.45, 0.1]]), np.eye(2))
+    seen = outputs(np.array([[0.9, 0.4], [0.45, 0.1]]), np.eye(2))
     tally = metrics.tally(seen, np.array([0, 0]), ["a" * 32, "b" * 32], 0, 0.5)
     assert tally["intervened"].tolist() == [False, True]
     assert tally["randomly_intervened"][1]
@@ -34,8 +34,8 @@ def test_an_images_figures_do_not_depend_on_its_batch(seed):
     rng = np.random.default_rng(seed)
     activations, weights, labels = rng.random((6, 12)), rng.normal(size=(3, 12)), rng.integers(3, size=6)
     keys = [rng.bytes(16).hex() for _ in labels]
-    whole = metrics.tally(readings(activations, weights), labels, keys, 2, 0.5)
-    part = metrics.tally(readings(activations[4:], weights), labels[4:], keys[4:], 2, 0.5)
+    whole = metrics.tally(outputs(activations, weights), labels, keys, 2, 0.5)
+    part = metrics.tally(outputs(activations[4:], weights), labels[4:], keys[4:], 2, 0.5)
     for name, values in part.items():
         np.testing.assert_allclose(values, whole[name][4:])
 
@@ -67,7 +67,7 @@ def test_attribute_f1_is_scikit_learns(seed):
 
 
 def test_the_most_uncertain_attribute_is_corrected_first():
-    seen = readings(np.array([[0.99, 0.45]]), np.array([[0.0, 0.0], [0.0, 1.0]]), np.array([0.5, 0.0]))
+    seen = outputs(np.array([[0.99, 0.45]]), np.array([[0.0, 0.0], [0.0, 1.0]]), np.array([0.5, 0.0]))
     assert metrics.corrections(seen, np.array([[1.0, 1.0]]), [0, 1]).tolist() == [[0, 1, 1]]
 
 

@@ -9,10 +9,10 @@ import pytest
 
 import antehoc
 from antehoc import AntehocError, Classifier
+from antehoc.data.notes import Note
 from antehoc.export.model_card import model_card
-from antehoc.results import Note
 from antehoc.storage.folder import OWN_FILES
-from antehoc.storage.run import to_json
+from antehoc.system.files import to_json
 
 
 @pytest.fixture(scope="module")
@@ -60,35 +60,35 @@ def test_no_file_holds_a_local_path(trained, creatures, tmp_path):
     pictures = [replace(picture, name=str(picture.source)) for picture in run.dataset.pictures]
     run = replace(
         run,
-        card=replace(run.card, concepts=tuple(concepts)),
+        info=replace(run.info, concepts=tuple(concepts)),
         data=replace(run.dataset, pictures=tuple(pictures), notes=tuple(notes)),
         evaluation=to_json(replace(model.test_figures, notes=notes)),
     )
     for file in Classifier(run, model.engine.workers).save_pretrained(tmp_path).iterdir():
         assert str(creatures.parent).encode() not in file.read_bytes(), file.name
-    assert run.card.source == str(creatures)
+    assert run.info.source == str(creatures)
 
 
 def test_the_card_has_front_matter_figures_classes_and_concepts(trained, published):
-    card, model = huggingface_hub.ModelCard.load(published / "README.md"), trained()
-    assert card.data.pipeline_tag == "image-classification"
-    assert f"| Accuracy | {model.test_figures.accuracy:.1%} |" in card.text
-    assert all(f"| {name} |" in card.text for name in (*model.classes, *(c.id for c in model.concepts)))
+    info, model = huggingface_hub.ModelCard.load(published / "README.md"), trained()
+    assert info.data.pipeline_tag == "image-classification"
+    assert f"| Accuracy | {model.test_figures.accuracy:.1%} |" in info.text
+    assert all(f"| {name} |" in info.text for name in (*model.classes, *(c.id for c in model.concepts)))
 
 
 @pytest.mark.parametrize("name", ["<b>x</b>", "a|b", "[a](https://b.example)", "_a_ *b* `c`", "&lt; $$ {x}"])
 def test_names_in_the_card_stay_text(trained, name):
     model = trained()
-    card = replace(model.run.card, classes=(f"{name}\n",), concepts=(replace(model.concepts[0], name=name),))
-    text = model_card(card, model.test_figures.to_dict(), "ada/birds")
+    info = replace(model.run.info, classes=(f"{name}\n",), concepts=(replace(model.concepts[0], name=name),))
+    text = model_card(info, model.test_figures.to_dict(), "ada/birds")
     assert name not in text
     assert html.unescape(text).count(f"| {name} |") == 2
 
 
 def test_control_characters_do_not_reach_the_card(trained):
     model, name = trained(), "a\x1b[2J\x00\x9b\u202e"
-    card = replace(model.run.card, classes=(name,), concepts=(replace(model.concepts[0], name=name),))
-    assert model_card(card, model.test_figures.to_dict(), "ada/birds").replace("\n", "").isprintable()
+    info = replace(model.run.info, classes=(name,), concepts=(replace(model.concepts[0], name=name),))
+    assert model_card(info, model.test_figures.to_dict(), "ada/birds").replace("\n", "").isprintable()
 
 
 @pytest.mark.parametrize(
@@ -103,14 +103,14 @@ def test_control_characters_do_not_reach_the_card(trained):
 )
 def test_the_card_names_the_pretrained_weights_that_it_carries(trained, backbone, tune, origin):
     model = trained()
-    card = replace(model.run.card, settings=replace(model.run.card.settings, backbone=backbone, tune=tune))
-    data = huggingface_hub.ModelCard(model_card(card, model.test_figures.to_dict(), "ada/birds")).data
+    info = replace(model.run.info, settings=replace(model.run.info.settings, backbone=backbone, tune=tune))
+    data = huggingface_hub.ModelCard(model_card(info, model.test_figures.to_dict(), "ada/birds")).data
     assert (data.base_model, data.license, data.license_name) == origin
 
 
 def test_only_an_untouched_card_is_replaced(trained, tmp_path):
     model, readme = trained(), tmp_path / "README.md"
-    readme.write_text(model_card(model.run.card, model.test_figures.to_dict(), "old/name"))
+    readme.write_text(model_card(model.run.info, model.test_figures.to_dict(), "old/name"))
     model.save_pretrained(tmp_path)
     assert "old/name" not in readme.read_text()
     for words in ("My notes", readme.read_text().replace("## Limits", "## Licence")):
@@ -131,7 +131,7 @@ def test_no_run_is_replaced_by_accident(trained, published):
 )
 def test_load_takes_a_hub_address(trained, download, address, revision):
     model = antehoc.load(address)
-    assert model.run.card.id == trained().run.card.id and model.folder is None
+    assert model.run.info.id == trained().run.info.id and model.folder is None
     assert download.call_args.kwargs["revision"] == revision
     assert set(download.call_args.kwargs["allow_patterns"]) <= set(OWN_FILES)
 

@@ -40,7 +40,7 @@ def tiny(trained):
     def make(body=cnn, **options):
         torch.manual_seed(0)
         run = trained().run
-        net = ConceptNet(body(), len(run.card.classes), len(run.card.concepts), size=32, **options)
+        net = ConceptNet(body(), len(run.info.classes), len(run.info.concepts), size=32, **options)
         return Classifier(replace(run, net=net), Workers(Hardware(accelerator="cpu", precision="fp32")))
 
     return make
@@ -139,12 +139,12 @@ def test_a_missing_extra_is_reported_before_any_work(monkeypatch, tmp_path, modu
 
 def test_the_documented_code_applies_the_runs_scale(tiny, photos, tmp_path, monkeypatch):
     model = tiny(method="sarkar")
-    model.run = replace(model.run, card=replace(model.run.card, pixel_scale=Scale(-500, 1500)))
+    model.run = replace(model.run, info=replace(model.run.info, pixel_scale=Scale(-500, 1500)))
     model.export(tmp_path / "model.onnx")
     monkeypatch.chdir(tmp_path)
     documented = {}
     exec(DOCS.read_text().split("```python")[1].split("```")[0], documented)
     deep = Image.fromarray(np.asarray(Image.open(photos[0]).convert("L"), np.int32) * 6 - 400)
-    [picture] = as_pictures(deep, model.run.card.pixel_scale)
+    [picture] = as_pictures(deep, model.run.info.pixel_scale)
     np.testing.assert_array_equal(documented["eight_bit"](deep).convert("RGB"), decode(picture)[0])
     assert documented["explain"](deep)[0] == model.predict(deep).label

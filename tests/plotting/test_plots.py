@@ -12,11 +12,11 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from PIL import Image
 
 from antehoc.concepts.bank import Concepts
+from antehoc.concepts.concept import Concept, Example
 from antehoc.concepts.plots import draw_cooccurrence, draw_top_images
 from antehoc.explanation.explanation import Explanation
 from antehoc.explanation.plot import draw_explanation
 from antehoc.plotting import fonts
-from antehoc.results import Concept, Example
 
 pytestmark = pytest.mark.filterwarnings("error")
 

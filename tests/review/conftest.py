@@ -7,14 +7,17 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from antehoc.concepts.audit.finding import Finding
 from antehoc.concepts.bank import Concepts
+from antehoc.concepts.concept import Concept, Example
+from antehoc.concepts.corrections import Correction
+from antehoc.data.notes import Note
 from antehoc.evaluation.figures import Evaluation
 from antehoc.explanation.explanation import Explanation
-from antehoc.results import Concept, Epoch, Example, Finding, Note
 from antehoc.review.contents import Case, Contents
 from antehoc.review.encoding import picture
 from antehoc.review.page import render
-from antehoc.storage.review_file import Correction
+from antehoc.training.history import Epoch
 
 
 def made_up_weights(rng, method, classes, concepts):

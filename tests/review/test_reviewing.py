@@ -1,7 +1,8 @@
 import json
 from dataclasses import asdict
 
-from antehoc.storage.review_file import Correction, Review
+from antehoc.concepts.corrections import Correction
+from antehoc.storage.review_file import Review
 
 
 def go(page, view):

@@ -3,8 +3,8 @@ from dataclasses import replace
 import pytest
 
 from antehoc.concepts.bank import Concepts
-from antehoc.results import Note
-from antehoc.storage.review_file import Correction
+from antehoc.concepts.corrections import Correction
+from antehoc.data.notes import Note
 
 VIEWS = [
     *("concepts", "concepts/0", "concepts/1", "classes", "classes/0", "classes/0/1", "classes/table"),

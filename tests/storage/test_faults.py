@@ -57,11 +57,11 @@ def test_a_full_disk_keeps_the_old_run(copy, creatures, quick, monkeypatch):
     def full(_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    before = antehoc.load(copy).run.card.id
+    before = antehoc.load(copy).run.info.id
     monkeypatch.setattr("os.fsync", full)
     with pytest.raises(AntehocError, match="No space left"):
         antehoc.train(creatures, copy, overwrite=True, seed=1, **quick)
-    assert antehoc.load(copy).run.card.id == before
+    assert antehoc.load(copy).run.info.id == before
 
 
 def test_an_existing_run_needs_overwrite_and_a_strangers_files_are_never_replaced(copy, creatures, tmp_path):
@@ -90,17 +90,17 @@ def test_a_damaged_run_is_named_as_such(copy, name, harm):
 
 @pytest.mark.parametrize("change", ["classes", "size", "format"])
 def test_a_card_that_says_something_else_is_damaged(copy, change):
-    card = json.loads((copy / "run.json").read_text())
-    changes = {"classes": card["classes"][::-1], "settings": card["settings"] | {"size": 96}, "format": 1}
+    info = json.loads((copy / "run.json").read_text())
+    changes = {"classes": info["classes"][::-1], "settings": info["settings"] | {"size": 96}, "format": 1}
     key = "settings" if change == "size" else change
-    (copy / "run.json").write_text(json.dumps(card | {key: changes[key]}))
+    (copy / "run.json").write_text(json.dumps(info | {key: changes[key]}))
     with pytest.raises(AntehocError, match=r"run\.json is damaged"):
         antehoc.load(copy)
 
 
 def test_a_card_that_is_only_laid_out_anew_opens(copy, trained):
-    card = json.loads((copy / "run.json").read_text())
-    (copy / "run.json").write_text(json.dumps(card, indent=4, sort_keys=True), newline="\r\n")
+    info = json.loads((copy / "run.json").read_text())
+    (copy / "run.json").write_text(json.dumps(info, indent=4, sort_keys=True), newline="\r\n")
     assert antehoc.load(copy).classes == trained().classes
 
 
@@ -111,9 +111,9 @@ def test_a_newer_run_asks_for_an_upgrade(copy):
 
 
 def test_a_run_cannot_point_outside_its_folder(copy, tmp_path):
-    card = json.loads((copy / "run.json").read_text())
-    card["settings"]["backbone"] = f"local-dir:{tmp_path}"
-    (copy / "run.json").write_bytes(sealed(card))
+    info = json.loads((copy / "run.json").read_text())
+    info["settings"]["backbone"] = f"local-dir:{tmp_path}"
+    (copy / "run.json").write_bytes(sealed(info))
     with pytest.raises(AntehocError, match="no timm backbone"):
         antehoc.load(copy)
     (copy / "model.safetensors").rename(tmp_path / "outside")
@@ -147,4 +147,4 @@ def test_a_stopped_training_resumes_to_the_same_model(creatures, tmp_path, stop)
     unbroken = antehoc.train(creatures, **options)
     assert resumed.run.files()["model.safetensors"] == unbroken.run.files()["model.safetensors"]
     assert not (tmp_path / ".unfinished").exists()
-    assert antehoc.train(creatures, tmp_path, resume=True, **options).run.card.id == unbroken.run.card.id
+    assert antehoc.train(creatures, tmp_path, resume=True, **options).run.info.id == unbroken.run.info.id

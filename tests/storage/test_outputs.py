@@ -104,7 +104,7 @@ def test_a_run_that_is_finished_while_the_data_is_read_stays(
     monkeypatch.setattr(api, "log_notes", lambda _: shutil.copytree(faster.folder, tmp_path / "k"))
     with pytest.raises(AntehocError, match="--overwrite"):
         antehoc.train(creatures, tmp_path / "k", resume=resume, **quick)
-    assert antehoc.load(tmp_path / "k").run.card.id == faster.run.card.id
+    assert antehoc.load(tmp_path / "k").run.info.id == faster.run.info.id
 
 
 @pytest.mark.usefixtures("no_suggestions")

@@ -13,11 +13,12 @@ import antehoc
 from antehoc.cli import printing
 from antehoc.cli.options import AttributeTable, Csv, Images, Json, OtherData, Run, split_pair, with_options
 from antehoc.config import Hardware
+from antehoc.data.notes import log_notes
 from antehoc.errors import AntehocError, unknown
-from antehoc.results import Prediction
+from antehoc.explanation.prediction import Prediction
 from antehoc.storage.outputs import ANSWERS, check_output, is_replaceable, plot_of
 from antehoc.storage.spreadsheets import csv_rows
-from antehoc.system.progress import log, log_notes
+from antehoc.system.progress import log
 
 LONGEST_STEM = 200  # bytes; file systems allow 255 for the whole name
 ONE_DEVICE = ("accelerator", "precision")

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from rich.cells import cell_len
 
-from antehoc.results import ClassChange, Finding, Prediction
+from antehoc.concepts.audit.finding import Finding
+from antehoc.editing.changes import ClassChange
+from antehoc.explanation.prediction import Prediction
 from antehoc.system.terminal import printable
 
 if TYPE_CHECKING:

@@ -12,8 +12,7 @@ from antehoc.config import Settings, differences, parse
 from antehoc.errors import AntehocError
 from antehoc.storage.folder import RunFolder
 from antehoc.storage.outputs import COMPARISON_PAGE, COMPARISON_TABLE, check_output
-from antehoc.storage.run import to_json
-from antehoc.system.files import write
+from antehoc.system.files import to_json, write
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class Trial:
     device: str
 
 
-class Ledger:
+class ComparisonFolder:
     """The files of one comparison."""
 
     def __init__(self, path: Path) -> None:
@@ -44,8 +43,8 @@ class Ledger:
 
     def check_place(self) -> None:
         """Refuse a place where writing would fail or destroy something, without touching it."""
-        for folder in (self._trials, self.path / "runs"):
-            RunFolder(folder).check_writable(replace=True)
+        for place in (self._trials, self.path / "runs"):
+            RunFolder(place).check_writable(replace=True)
         check_output(self.table, COMPARISON_TABLE)
         check_output(self.page, COMPARISON_PAGE)
 

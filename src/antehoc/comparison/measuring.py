@@ -16,7 +16,7 @@ from antehoc.comparison.folder import Trial
 from antehoc.comparison.rows import BLACK_BOX, Row
 from antehoc.data.dataset import Dataset
 from antehoc.data.images.batches import pixel_batches
-from antehoc.evaluation.evaluate import assess
+from antehoc.evaluation.evaluate import measure_images
 from antehoc.model.predictor import Engine
 from antehoc.system.workers import Workers
 from antehoc.training.objective import Objective
@@ -28,9 +28,9 @@ WITHOUT_FIDELITY = ("cbm", "senn")
 def measure(model: Classifier, row: Row, test: Dataset) -> tuple[Trial, NDArray[np.float32] | None]:
     """The figures and the test activations. `test` has its attributes even if the model never saw them."""
     engine, net, settings = model.engine, model.net, model.settings
-    evaluation = assess(engine, model.run.card, test).evaluation
+    evaluation = measure_images(engine, model.run.info, test).evaluation
     figures = {
-        "training_seconds": model.run.card.training_seconds,
+        "training_seconds": model.run.info.training_seconds,
         "inference_seconds": _inference_seconds(engine, test),
     }
     if row.method != BLACK_BOX or settings.tune != "frozen":  # a probe is not fitted in epochs

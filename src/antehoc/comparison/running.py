@@ -9,15 +9,16 @@ from typing import Any, cast
 from torch import nn
 
 from antehoc.classifier import PathLike
-from antehoc.comparison.folder import Ledger, Request
+from antehoc.comparison.folder import ComparisonFolder, Request
 from antehoc.comparison.page import render
 from antehoc.comparison.rows import list_rows
 from antehoc.comparison.summary import summarise
 from antehoc.comparison.table import Comparison
-from antehoc.comparison.trials import Bench
+from antehoc.comparison.trials import Trials
 from antehoc.config import METHODS, Method, Settings, configure
 from antehoc.data.checking import check
 from antehoc.data.images.decoding import typical_side
+from antehoc.data.notes import log_notes
 from antehoc.data.readers.sources import read_dataset
 from antehoc.data.splits import assign_splits
 from antehoc.errors import AntehocError, import_extra, unknown
@@ -29,7 +30,6 @@ from antehoc.storage.plan import data_hash
 from antehoc.storage.run_info import OWN_BACKBONE
 from antehoc.storage.spreadsheets import csv_rows
 from antehoc.system.global_state import state_restored
-from antehoc.system.progress import log_notes
 from antehoc.system.tensors import checksum, to_bytes
 from antehoc.system.workers import Workers
 from antehoc.training.building import build_backbone
@@ -60,8 +60,8 @@ def compare(
     settings, workers = _configured(options if own is None else options | {"backbone": OWN_BACKBONE}, config)
     if own is None:
         check_name(settings.backbone)
-    ledger = Ledger(Path(out).expanduser())
-    ledger.check_place()
+    folder = ComparisonFolder(Path(out).expanduser())
+    folder.check_place()
 
     # Passed on as if the user had made them, so that `parts` too keeps off the validation images.
     dataset = replace(assign_splits(check(read_dataset(data, attributes, settings)), 0), made_splits=())
@@ -70,21 +70,21 @@ def compare(
     settings = replace(settings, size=backbone.size)
     identity = None if own is None else checksum(repr(own).encode() + to_bytes(own.state_dict()))
     request = Request(settings, data_hash(dataset), identity)
-    ledger.check_same(request)
+    folder.check_same(request)
     log_notes(dataset.notes)
 
-    bench = Bench(dataset, settings, backbone, own, workers, ledger)
+    trials = Trials(dataset, settings, backbone, own, workers, folder)
     rows = list_rows(chosen, settings, dataset)
-    with RunFolder(ledger.path).locked():
-        ledger.begin(request)
-        bench.run(rows, seeds)
+    with RunFolder(folder.path).locked():
+        folder.begin(request)
+        trials.run(rows, seeds)
         named = isinstance(data, str | os.PathLike)
-        comparison = summarise(bench, rows, seeds, Path(data if named else ledger.path).resolve().name)
+        comparison = summarise(trials, rows, seeds, Path(data if named else folder.path).resolve().name)
         records = comparison.to_dicts()
-        with csv_rows(ledger.table, COMPARISON_TABLE, list(records[0])) as add:
+        with csv_rows(folder.table, COMPARISON_TABLE, list(records[0])) as add:
             for record in records:
                 add(record)
-        write_output(ledger.page, COMPARISON_PAGE, render(comparison).encode(errors="replace"))
+        write_output(folder.page, COMPARISON_PAGE, render(comparison).encode(errors="replace"))
     return comparison
 
 

@@ -5,22 +5,22 @@ from itertools import combinations
 from statistics import fmean, stdev
 
 from antehoc.comparison.columns import Figure
-from antehoc.comparison.folder import Ledger
+from antehoc.comparison.folder import ComparisonFolder
 from antehoc.comparison.rows import BLACK_BOX, Row
 from antehoc.comparison.table import Comparison, Line, Setup
-from antehoc.comparison.trials import Bench
+from antehoc.comparison.trials import Trials
 from antehoc.data.dataset import SPLITS
 from antehoc.data.heldout import own_test_split
 from antehoc.evaluation.metrics import stability
 
 
-def summarise(bench: Bench, rows: Sequence[Row], seeds: int, title: str) -> Comparison:
-    dataset, ledger = bench.dataset, bench.ledger
-    trained = [[bench.settled(row.seeded(seed)) for seed in range(seeds)] for row in rows]
-    devices = {ledger.trial(row).device for each in trained for row in each if row.reason is None}
+def summarise(trials: Trials, rows: Sequence[Row], seeds: int, title: str) -> Comparison:
+    dataset, folder = trials.dataset, trials.folder
+    trained = [[trials.settled(row.seeded(seed)) for seed in range(seeds)] for row in rows]
+    devices = {folder.trial(row).device for each in trained for row in each if row.reason is None}
     setup = Setup(
         title=title,
-        settings=bench.settings,
+        settings=trials.settings,
         seeds=seeds,
         classes=len(dataset.classes),
         attributes=0 if dataset.attributes is None else len(dataset.attributes.ids),
@@ -28,20 +28,20 @@ def summarise(bench: Bench, rows: Sequence[Row], seeds: int, title: str) -> Comp
         devices=tuple(sorted(devices)),
         warnings=tuple(note.message for note in own_test_split(dataset).notes if note.kind == "warning"),
     )
-    return Comparison(tuple(_line(ledger, each) for each in trained), setup)
+    return Comparison(tuple(_line(folder, each) for each in trained), setup)
 
 
-def _line(ledger: Ledger, seeded: Sequence[Row]) -> Line:
+def _line(folder: ComparisonFolder, seeded: Sequence[Row]) -> Line:
     first = seeded[0]
     if first.reason is not None:
         return Line(first, {}, None)
-    trials = [ledger.trial(row).figures for row in seeded]
+    trials = [folder.trial(row).figures for row in seeded]
     figures = {key: _figure([trial[key] for trial in trials]) for key in trials[0]}
     if first.method != BLACK_BOX and len(seeded) > 1:
-        pairs = combinations(map(ledger.activations, seeded), 2)
+        pairs = combinations(map(folder.activations, seeded), 2)
         figures["stability"] = _figure([stability(*pair) for pair in pairs])
-    report = ledger.kept_run(first) / "report.html"
-    return Line(first, figures, report.relative_to(ledger.path).as_posix() if report.exists() else None)
+    report = folder.kept_run(first) / "report.html"
+    return Line(first, figures, report.relative_to(folder.path).as_posix() if report.exists() else None)
 
 
 def _figure(values: Sequence[float]) -> Figure:

@@ -10,7 +10,7 @@ import torch
 from torch import nn
 
 from antehoc import api
-from antehoc.comparison.folder import Ledger
+from antehoc.comparison.folder import ComparisonFolder
 from antehoc.comparison.measuring import measure
 from antehoc.comparison.rows import BLACK_BOX, RANDOM, Row, random_control
 from antehoc.config import Settings
@@ -25,7 +25,7 @@ from antehoc.training.batches import pooled_feed
 
 
 @dataclass(frozen=True)
-class Bench:
+class Trials:
     """What all rows share."""
 
     dataset: Dataset  # checked and split
@@ -33,15 +33,15 @@ class Bench:
     backbone: Backbone  # only to fill the cache; each training gets a fresh one
     own: nn.Module | None
     workers: Workers
-    ledger: Ledger
+    folder: ComparisonFolder
 
     def run(self, rows: Sequence[Row], seeds: int) -> None:
         """Train what is missing, seed by seed, so that after an interruption fewer seeds give a table."""
         wanted = [row.seeded(seed) for seed in range(seeds) for row in rows if row.reason is None]
-        if missing := [row for row in wanted if not self.ledger.has(self.settled(row))]:
+        if missing := [row for row in wanted if not self.folder.has(self.settled(row))]:
             self._warm_up(missing)
         for number, row in enumerate(map(self.settled, wanted), 1):
-            if not self.ledger.has(row):
+            if not self.folder.has(row):
                 log.info("%d of %d: %s, seed %d.", number, len(wanted), row.title, row.settings.seed)
                 self._train(row)
 
@@ -49,9 +49,9 @@ class Bench:
         """The random control gets as many directions as `parts` found with that seed, if that is known."""
         seed = row.settings.seed
         parts = Row("parts", "none", self.settings).seeded(seed)
-        if row.method != RANDOM or not self.ledger.has(parts):
+        if row.method != RANDOM or not self.folder.has(parts):
             return row
-        return random_control(self.settings, int(self.ledger.trial(parts).figures["concepts"])).seeded(seed)
+        return random_control(self.settings, int(self.folder.trial(parts).figures["concepts"])).seeded(seed)
 
     def _warm_up(self, rows: Sequence[Row]) -> None:
         """Do now what would else be charged to the first row that needs it."""
@@ -66,8 +66,8 @@ class Bench:
 
     def _train(self, row: Row) -> None:
         kept = row.settings.seed == 0 and row.method != BLACK_BOX  # it has no concepts to report on
-        passing = None if kept or self.settings.tune == "frozen" else self.ledger.passing_run(row)
-        out = self.ledger.kept_run(row) if kept else passing
+        passing = None if kept or self.settings.tune == "frozen" else self.folder.passing_run(row)
+        out = self.folder.kept_run(row) if kept else passing
         options = asdict(row.settings) | asdict(self.workers.hardware)
         if self.own is not None:
             options["backbone"] = deepcopy(self.own)  # training changes it in place
@@ -75,6 +75,6 @@ class Bench:
             options["tensorboard"] = str(Path(board) / row.folder_name)
         seen = self.dataset if row.supervision == "attributes" else replace(self.dataset, attributes=None)
         model = api.train(seen, out, resume=out is not None, **options)
-        self.ledger.add(row, *measure(model, row, own_test_split(self.dataset)))
+        self.folder.add(row, *measure(model, row, own_test_split(self.dataset)))
         if passing is not None:
             shutil.rmtree(passing)

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from antehoc.concepts.concept import Concept
 from antehoc.errors import AntehocError, unknown
-from antehoc.results import Concept
 from antehoc.system.terminal import printable
 
 if TYPE_CHECKING:

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
+from antehoc.concepts.concept import Example
 from antehoc.data.dataset import Dataset
 from antehoc.data.images.decoding import decode
 from antehoc.data.images.parallel import thread_pool
-from antehoc.explanation.explanation import Floats
 from antehoc.features.geometry import peak_positions
-from antehoc.results import Example
+from antehoc.system.arrays import Floats
 
 CROP_PIXELS = 96
 CROP_SHARE = 0.36  # of the image's shorter side

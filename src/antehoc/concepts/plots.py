@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from rich.cells import cell_len
 
 from antehoc.concepts.bank import Concepts
+from antehoc.concepts.concept import Concept
 from antehoc.concepts.examples import opened
 from antehoc.plotting.sheet import INK, LEADING, MARGIN, MUTED, PANEL, PAPER, Sheet
-from antehoc.results import Concept
 
 _MOST_CONCEPTS, _MOST_EXAMPLES = 60, 8
 _MOST_ROWS, _MOST_CLASSES = 40, 24

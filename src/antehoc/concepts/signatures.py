@@ -24,3 +24,8 @@ def from_signature(signature: str, encoder: PartEncoder) -> Tensor:
     except ValueError:
         raise AntehocError("A concept's signature in the review is damaged. Save the review again.") from None
     return functional.normalize(encoder.standardise(torch.tensor(patch).to(encoder.anchors)), dim=0)
+
+
+def in_space(signature: str, space: str) -> str:
+    """A signature is `space:vector`, since a patch's features mean something to one backbone only."""
+    return f"{space}:{signature}" if signature and ":" not in signature else signature

@@ -8,16 +8,16 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from antehoc.concepts.concept import Concept
 from antehoc.concepts.examples import Sighting, make_examples
 from antehoc.concepts.signatures import to_signature
 from antehoc.data.dataset import Dataset
 from antehoc.data.sampling import balanced_rows
 from antehoc.evaluation.metrics import answer_weights, familiarity
-from antehoc.explanation.explanation import Floats
 from antehoc.features.geometry import peak_positions
 from antehoc.model.encoders import PartEncoder
 from antehoc.model.predictor import Engine
-from antehoc.results import Concept
+from antehoc.system.arrays import Floats
 
 SURVEYED_IMAGES = 2_500  # or 8 a class if that is more
 SHOWN = 0.5  # an image shows a concept from this activation on
@@ -31,27 +31,27 @@ MANY_CONCEPTS = 600  # beyond this, only the strongest examples are kept
 UNFAMILIAR = 0.3  # of the evidence that a typical training image has
 
 
-class Survey(NamedTuple):
+class Statistics(NamedTuple):
     concepts: tuple[Concept, ...]
     evidence: Floats  # (classes, concepts): mean contribution on the images that get the class as answer
     familiar_from: float
 
 
-def survey(engine: Engine, train: Dataset, concepts: Sequence[Concept]) -> Survey:
+def concept_statistics(engine: Engine, train: Dataset, concepts: Sequence[Concept]) -> Statistics:
     """Fill in the concepts' statistics, examples and signatures."""
     train = train.take(balanced_rows(train.labels, max(SURVEYED_IMAGES, 8 * len(train.classes)), 0))
     evidence, answers = np.zeros((len(train.classes), len(concepts))), np.zeros(len(train.classes))
     activations, familiar = np.zeros((len(train), len(concepts)), np.float32), np.zeros(len(train))
     at_edge, done = np.zeros(len(concepts)), 0
-    for readings in engine.read(train.pictures, maps=True):
-        batch = slice(done, done := done + len(readings.logits))
-        activations[batch], familiar[batch] = readings.activations, familiarity(readings)
-        visible = (readings.activations >= SHOWN).nonzero()
+    for outputs in engine.read(train.pictures, maps=True):
+        batch = slice(done, done := done + len(outputs.logits))
+        activations[batch], familiar[batch] = outputs.activations, familiarity(outputs)
+        visible = (outputs.activations >= SHOWN).nonzero()
         np.add.at(
-            at_edge, visible[1], (np.abs(peak_positions(readings.maps[visible]) - 0.5) > 0.5 - EDGE).any(-1)
+            at_edge, visible[1], (np.abs(peak_positions(outputs.maps[visible]) - 0.5) > 0.5 - EDGE).any(-1)
         )
-        np.add.at(evidence, readings.logits.argmax(1), answer_weights(readings) * readings.activations)
-        np.add.at(answers, readings.logits.argmax(1), 1)
+        np.add.at(evidence, outputs.logits.argmax(1), answer_weights(outputs) * outputs.activations)
+        np.add.at(answers, outputs.logits.argmax(1), 1)
     shown = activations >= SHOWN
     sizes = np.bincount(train.labels, minlength=len(train.classes))[:, None]
     together = np.stack([shown[train.labels == label].sum(0) for label in range(len(sizes))])
@@ -85,7 +85,7 @@ def survey(engine: Engine, train: Dataset, concepts: Sequence[Concept]) -> Surve
         for index, concept in enumerate(concepts)
     )
     familiar_from = max(UNFAMILIAR * float(np.median(familiar)), 1e-6)
-    return Survey(described, evidence, familiar_from)
+    return Statistics(described, evidence, familiar_from)
 
 
 def _example_rows(
@@ -110,14 +110,14 @@ def _revisit(
         for rank, row in enumerate(its_rows.tolist()):
             wanted.setdefault(row, []).append((concept, rank))
     pictures = [train.pictures[row] for row in wanted]
-    outputs = (
+    seen_in = (
         pair
         for each in engine.read(pictures, maps=True)
         for pair in zip(each.activations, each.maps, strict=True)
     )
     sightings = [
         Sighting(row, concept, rank, float(activations[concept]), maps[concept].copy())
-        for (row, uses), (activations, maps) in zip(wanted.items(), outputs, strict=True)
+        for (row, uses), (activations, maps) in zip(wanted.items(), seen_in, strict=True)
         for concept, rank in uses
     ]
     if not isinstance(engine.net.encoder, PartEncoder):

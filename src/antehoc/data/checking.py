@@ -13,8 +13,8 @@ from antehoc.data.images.fingerprints import Fingerprint, content_key, fingerpri
 from antehoc.data.images.parallel import for_all
 from antehoc.data.images.rasters import MissingExtraError
 from antehoc.data.images.scaling import EIGHT_BIT, common_scale
+from antehoc.data.notes import Note
 from antehoc.errors import AntehocError, ImageError
-from antehoc.results import Note
 from antehoc.system.progress import track
 
 __all__ = ["check", "content_key", "copies"]

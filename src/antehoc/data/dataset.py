@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from antehoc.results import Note
+from antehoc.data.notes import Note
 
 SPLITS = ("train", "val", "test")
 

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from antehoc.config import DataOptions
 from antehoc.data.checking import check, copies
 from antehoc.data.dataset import Attributes, Dataset
+from antehoc.data.notes import Note
 from antehoc.data.readers.sources import read_for_run
 from antehoc.data.tables.attributes import align
 from antehoc.errors import AntehocError
-from antehoc.results import Note
 
 SEEN = "The model was trained on all these images, so the figures are too good."
 

@@ -13,9 +13,9 @@ from antehoc.data.images.fingerprints import content_key
 from antehoc.data.images.inputs import as_pictures
 from antehoc.data.images.parallel import for_all
 from antehoc.data.listing import absolute
+from antehoc.data.notes import Note
 from antehoc.data.readers.sources import read_for_run
 from antehoc.errors import AntehocError, ImageError
-from antehoc.results import Note
 
 
 class ChangedError(ImageError):

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from antehoc.data.dataset import Dataset, Picture
 from antehoc.data.limits import MAX_CLASSES
+from antehoc.data.notes import Note
 from antehoc.errors import AntehocError
-from antehoc.results import Note
 
 SPLIT_WORDS = {
     **dict.fromkeys(("train", "training", "trainset", "trn", "trainval"), "train"),

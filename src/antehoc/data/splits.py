@@ -8,8 +8,8 @@ import xxhash
 from numpy.typing import NDArray
 
 from antehoc.data.dataset import SPLITS, Dataset
+from antehoc.data.notes import Note
 from antehoc.errors import AntehocError
-from antehoc.results import Note
 
 SHARE = 0.15
 MOST_VAL = 5_000  # more would slow every epoch without changing which one is best

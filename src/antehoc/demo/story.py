@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from antehoc.api import train
+from antehoc.concepts.audit.finding import Finding
 from antehoc.demo.creatures import SPECIES, draw_creature, stamp, write_creatures
 from antehoc.errors import AntehocError
 from antehoc.explanation.explanation import Explanation
 from antehoc.features.timm_models import create_body
-from antehoc.results import Finding
 from antehoc.storage.folder import RunFolder
-from antehoc.storage.run import read_card
+from antehoc.storage.run import read_info
 from antehoc.system.progress import log
 
 STAMPED_SPECIES = "flimmet"
@@ -35,7 +35,7 @@ class Story:
 def run_demo(out: Path, backbone: str, *, overwrite: bool) -> Story:
     """Train in `out`, with the images in `out/creatures` and the corrected run in `out/cured`."""
     folder, creatures, cured = RunFolder(out), out / "creatures", out / "cured"
-    earlier_demo = folder.has_run() and read_card(folder).source == str(creatures.resolve())
+    earlier_demo = folder.has_run() and read_info(folder).source == str(creatures.resolve())
     folder.check_writable(replace=overwrite or earlier_demo)
     if creatures.exists() and not earlier_demo:
         raise AntehocError(f"{creatures} exists already. Choose another --out, or remove that folder.")
@@ -48,7 +48,7 @@ def run_demo(out: Path, backbone: str, *, overwrite: bool) -> Story:
     write_creatures(creatures, size=SIZE, stamped={STAMPED_SPECIES: STAMPED_SHARE})
     (creatures / "attributes.csv").unlink()  # the demo discovers its concepts
     before = train(creatures, out, backbone=backbone, size=SIZE, overwrite=overwrite or earlier_demo)
-    findings = before.run.card.findings
+    findings = before.run.info.findings
     if not findings or findings[0].kind != "stamp":
         raise AntehocError(
             f"The audit found no stamp with {backbone}. See {out / 'report.html'} for what it uses."

@@ -6,28 +6,29 @@ from dataclasses import replace
 import torch
 
 from antehoc.concepts.bank import Concepts
-from antehoc.concepts.signatures import from_signature
+from antehoc.concepts.concept import Concept
+from antehoc.concepts.corrections import Correction, merged
+from antehoc.concepts.signatures import from_signature, in_space
 from antehoc.errors import AntehocError, unknown
 from antehoc.model.encoders import PartEncoder
 from antehoc.model.network import ConceptNet
-from antehoc.results import Concept
-from antehoc.storage.review_file import Correction, Review, in_space, merged
-from antehoc.storage.run_info import Card
+from antehoc.storage.review_file import Review
+from antehoc.storage.run_info import RunInfo
 from antehoc.system.progress import log
 
 SAME_THING = 0.7  # the cosine between two signatures
 
 
 def requested(
-    card: Card,
+    info: RunInfo,
     ban: Iterable[str],
     rename: Mapping[str, str],
     forbid: Iterable[tuple[str, str]],
     review: Review | None,
 ) -> tuple[Correction, ...]:
     """The corrections by concept id, checked against the run."""
-    concepts = Concepts(card.concepts)
-    asked = [] if review is None else list(_open_points(review, card))
+    concepts = Concepts(info.concepts)
+    asked = [] if review is None else list(_open_points(review, info))
     asked += [Correction(key, ban=True) for key in ban]
     asked += [Correction(key, name=name) for key, name in rename.items()]
     asked += [Correction(key, forbid=(name,)) for key, name in forbid]
@@ -36,28 +37,28 @@ def requested(
         concept = concepts[concepts.position(each.id)]
         if each.name is not None and not each.name.strip():
             raise AntehocError(f"The new name of {each.id} is empty. Write it as CONCEPT=NAME.")
-        for name in set(each.forbid) - set(card.classes):
-            raise unknown("class", name, card.classes)
+        for name in set(each.forbid) - set(info.classes):
+            raise unknown("class", name, info.classes)
         resolved.append(replace(each, id=concept.id, signature=concept.signature))
     return merged(resolved)
 
 
-def _open_points(review: Review, card: Card) -> Iterator[Correction]:
+def _open_points(review: Review, info: RunInfo) -> Iterator[Correction]:
     """What the review asks for that the run has not been through yet."""
-    if review.run not in (card.id, *card.ancestors):
+    if review.run not in (info.id, *info.ancestors):
         raise AntehocError(
-            f"The review is of another run ({review.run}; this one is {card.id}). "
+            f"The review is of another run ({review.run}; this one is {info.id}). "
             "Edit that run, or carry the review to a new training with train --review."
         )
-    applied = {each.id: each for each in card.edits}
-    made = applied.keys() | {f"c{number + 1}" for number in range(card.concepts_made)}
-    removed = made - {concept.id for concept in card.concepts}
+    applied = {each.id: each for each in info.edits}
+    made = applied.keys() | {f"c{number + 1}" for number in range(info.concepts_made)}
+    removed = made - {concept.id for concept in info.concepts}
     for each in merged(review.concepts):
         done = applied.get(each.id, Correction(each.id))
         name = None if each.name == done.name else each.name
         # A review lists the names that its author saw. Any other name was given after it.
         seen = [other.name for other in review.concepts if other.id == each.id]
-        if name and done.name and done.name not in seen and review.run != card.id:
+        if name and done.name and done.name not in seen and review.run != info.id:
             log.warning("%s was named %r after this review, and keeps that name.", each.id, done.name)
             name = None
         forbid = tuple(label for label in each.forbid if label not in done.forbid)

@@ -8,38 +8,39 @@ import numpy as np
 from antehoc.data.dataset import Dataset
 from antehoc.evaluation import metrics
 from antehoc.evaluation.figures import Evaluation
-from antehoc.model.predictor import Arrays, Engine, Readings
-from antehoc.storage.run_info import Card
+from antehoc.model.predictor import Engine, Outputs
+from antehoc.storage.run_info import RunInfo
+from antehoc.system.arrays import Arrays
 
 OMEGA = 0.5
 
 
-class Assessment(NamedTuple):
+class Measurements(NamedTuple):
     evaluation: Evaluation
     images: Arrays
 
 
-def assess(engine: Engine, card: Card, dataset: Dataset, omega: float = OMEGA) -> Assessment:
+def measure_images(engine: Engine, info: RunInfo, dataset: Dataset, omega: float = OMEGA) -> Measurements:
     """`dataset` has the run's classes and, if the run has attributes, those or none."""
     attributes = dataset.attributes
     if attributes is not None and np.isnan(attributes.values).all():
         attributes = None
 
-    def tally(readings: Readings, rows: slice) -> Arrays:
+    def tally(outputs: Outputs, rows: slice) -> Arrays:
         labels, keys = dataset.labels[rows], [picture.key for picture in dataset.pictures[rows]]
-        found = metrics.tally(readings, labels, keys, len(card.families), omega)
+        found = metrics.tally(outputs, labels, keys, len(info.families), omega)
         if attributes is not None:
-            found["activations"] = readings.activations
-        if attributes is not None and card.families:
-            answers = metrics.corrections(readings, attributes.values[rows], card.families)
+            found["activations"] = outputs.activations
+        if attributes is not None and info.families:
+            answers = metrics.corrections(outputs, attributes.values[rows], info.families)
             found["corrected"] = answers == labels[:, None]
         return found
 
     images = engine.tally(dataset.pictures, tally)
-    return Assessment(_summarise(images, card, dataset, omega), images)
+    return Measurements(_summarise(images, info, dataset, omega), images)
 
 
-def _summarise(images: Arrays, card: Card, dataset: Dataset, omega: float) -> Evaluation:
+def _summarise(images: Arrays, info: RunInfo, dataset: Dataset, omega: float) -> Evaluation:
     labels, classes, right = dataset.labels, dataset.classes, images["answer"] == dataset.labels
     counts, hits = np.bincount(labels), np.bincount(labels, right)
     class_accuracy = {classes[label]: float(hits[label] / counts[label]) for label in np.flatnonzero(counts)}
@@ -48,9 +49,9 @@ def _summarise(images: Arrays, card: Card, dataset: Dataset, omega: float) -> Ev
     error = f1 = None
     if "activations" in images and dataset.attributes is not None:
         truth = dataset.attributes.values
-        error = metrics.explanation_error(images["activations"], truth, matched=bool(card.families))
-        f1 = metrics.attribute_f1(images["activations"], truth, card.families)
-    steps = 1 + (card.settings.per_class if card.settings.method == "parts" else metrics.DELETION_STEPS)
+        error = metrics.explanation_error(images["activations"], truth, matched=bool(info.families))
+        f1 = metrics.attribute_f1(images["activations"], truth, info.families)
+    steps = 1 + (info.settings.per_class if info.settings.method == "parts" else metrics.DELETION_STEPS)
     return Evaluation(
         images=len(dataset),
         accuracy=float(right.mean()),
@@ -63,17 +64,17 @@ def _summarise(images: Arrays, card: Card, dataset: Dataset, omega: float) -> Ev
         omega=omega,
         explanation_error=error,
         attribute_f1=f1,
-        given_evidence_share=given_share if card.families else None,
-        discovered_evidence_share=1 - given_share if card.families else None,
-        concepts=len(card.concepts),
+        given_evidence_share=given_share if info.families else None,
+        discovered_evidence_share=1 - given_share if info.families else None,
+        concepts=len(info.concepts),
         concepts_per_answer=float(images["concepts_per_answer"].mean()),
         calibration_error=metrics.calibration_error(images["probability"], right),
-        unfamiliar_share=float((images["familiarity"] < card.familiar_from).mean()),
+        unfamiliar_share=float((images["familiarity"] < info.familiar_from).mean()),
         deletion_curve=images["deleted"].mean(0)[:steps].tolist(),
         random_deletion_curve=images["randomly_deleted"].mean(0)[:steps].tolist(),
         correction_curve=images["corrected"].mean(0).tolist() if "corrected" in images else None,
         class_accuracy=class_accuracy,
         confusion=[(classes[truth], classes[answer], count) for (truth, answer), count in confusion],
-        findings=list(card.findings),
+        findings=list(info.findings),
         notes=list(dataset.notes),
     )

@@ -3,7 +3,8 @@
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
-from antehoc.results import Finding, Note
+from antehoc.concepts.audit.finding import Finding
+from antehoc.data.notes import Note
 
 if TYPE_CHECKING:
     import pandas as pd

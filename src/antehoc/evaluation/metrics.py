@@ -5,64 +5,63 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from antehoc.explanation.explanation import Floats, softmax
-from antehoc.model.predictor import Arrays, Readings
+from antehoc.explanation.explanation import softmax
+from antehoc.model.predictor import Outputs
+from antehoc.system.arrays import Arrays, Floats
 
 DELETION_STEPS = 10
 EVIDENCE_SHARE = 0.95
 CALIBRATION_BINS = 15
 
 
-def answer_weights(readings: Readings) -> Floats:
+def answer_weights(outputs: Outputs) -> Floats:
     """Each image's weights for its answer, (images, concepts)."""
-    return readings.weights[np.arange(len(readings.logits)), readings.logits.argmax(1)]
+    return outputs.weights[np.arange(len(outputs.logits)), outputs.logits.argmax(1)]
 
 
-def familiarity(readings: Readings) -> Floats:
+def familiarity(outputs: Outputs) -> Floats:
     """The share of the possible evidence for the answer that was found, from 0 to 1."""
-    weights = answer_weights(readings).clip(min=0)
-    return (weights * readings.activations).sum(1) / (weights.sum(1) + 1e-12)
+    weights = answer_weights(outputs).clip(min=0)
+    return (weights * outputs.activations).sum(1) / (weights.sum(1) + 1e-12)
 
 
 def tally(
-    readings: Readings, labels: NDArray[np.int64], keys: Sequence[str], given: int, omega: float
+    outputs: Outputs, labels: NDArray[np.int64], keys: Sequence[str], given: int, omega: float
 ) -> Arrays:
     """The per-image figures of a batch. Random controls are seeded by `keys`, so batching changes nothing."""
-    activations, probabilities = readings.activations, softmax(readings.logits.astype(np.float64))
+    activations, probabilities = outputs.activations, softmax(outputs.logits.astype(np.float64))
     lots = np.stack([np.random.default_rng(int(key[:15], 16)).random(activations.shape[1]) for key in keys])
-    contributions = answer_weights(readings) * activations
+    contributions = answer_weights(outputs) * activations
     evidence = np.sort(np.abs(contributions), 1)[:, ::-1].cumsum(1)
     above = activations > omega
     as_many = lots.argsort(1).argsort(1) < above.sum(1, keepdims=True)
     used = contributions != 0
     return {
-        "answer": readings.logits.argmax(1),
-        "concept_answer": readings.concept_logits.argmax(1),
-        "reference_answer": readings.reference_logits.argmax(1),
+        "answer": outputs.logits.argmax(1),
+        "concept_answer": outputs.concept_logits.argmax(1),
+        "reference_answer": outputs.reference_logits.argmax(1),
         "probability": probabilities.max(1),
-        "reference_probability": softmax(readings.reference_logits).max(1),
-        "familiarity": familiarity(readings),
+        "reference_probability": softmax(outputs.reference_logits).max(1),
+        "familiarity": familiarity(outputs),
         "concepts_per_answer": (evidence < EVIDENCE_SHARE * evidence[:, -1:]).sum(1) + used.any(1),
         "given_evidence": np.abs(contributions[:, :given]).sum(1),
         "evidence": evidence[:, -1],
-        "intervened": _answers(readings, activations * ~above) == labels,
-        "randomly_intervened": _answers(readings, activations * ~as_many) == labels,
-        "deleted": _deletions(readings, np.where(used, contributions, -np.inf)) == labels[:, None],
-        "randomly_deleted": _deletions(readings, np.where(used, lots, -np.inf)) == labels[:, None],
+        "intervened": _answers(outputs, activations * ~above) == labels,
+        "randomly_intervened": _answers(outputs, activations * ~as_many) == labels,
+        "deleted": _deletions(outputs, np.where(used, contributions, -np.inf)) == labels[:, None],
+        "randomly_deleted": _deletions(outputs, np.where(used, lots, -np.inf)) == labels[:, None],
     }
 
 
-def corrections(readings: Readings, attributes: Floats, families: Sequence[int]) -> NDArray[np.int64]:
+def corrections(outputs: Outputs, attributes: Floats, families: Sequence[int]) -> NDArray[np.int64]:
     """The concepts' answer after 0, 1, 2, ... attributes are set to the truth, the most uncertain first."""
     members = np.equal.outer(np.unique(families), families)  # (families, attributes)
-    found = readings.activations[:, : len(families)]
+    found = outputs.activations[:, : len(families)]
     sureness = np.where(members.sum(1) @ members > 1, found, np.maximum(found, 1 - found))
     order = (sureness[:, None] * members).max(2).argsort(1, kind="stable")
-    shifts = (
-        readings.weights[:, :, : len(families)] * np.nan_to_num(attributes - found)[:, None]
-    ) @ members.T
+    shifts = (outputs.weights[:, :, : len(families)] * np.nan_to_num(attributes - found)[:, None]) @ members.T
     steps = np.take_along_axis(shifts, order[:, None], 2).cumsum(2)
-    return (readings.concept_logits[:, :, None] + np.pad(steps, ((0, 0), (0, 0), (1, 0)))).argmax(1)
+    return (outputs.concept_logits[:, :, None] + np.pad(steps, ((0, 0), (0, 0), (1, 0)))).argmax(1)
 
 
 def explanation_error(activations: Floats, attributes: Floats, *, matched: bool) -> float:
@@ -114,14 +113,14 @@ def stability(first: Floats, second: Floats) -> float:
     return float(correlations[linear_sum_assignment(correlations, maximize=True)].mean())
 
 
-def _answers(readings: Readings, activations: Floats) -> NDArray[np.int64]:
-    return ((readings.weights @ activations[:, :, None])[..., 0] + readings.bias).argmax(1)
+def _answers(outputs: Outputs, activations: Floats) -> NDArray[np.int64]:
+    return ((outputs.weights @ activations[:, :, None])[..., 0] + outputs.bias).argmax(1)
 
 
-def _deletions(readings: Readings, priority: Floats) -> NDArray[np.int64]:
+def _deletions(outputs: Outputs, priority: Floats) -> NDArray[np.int64]:
     """The concepts' answer after removing 0, 1, 2, ... concepts by falling priority; -inf stays."""
     order = np.argsort(-priority, 1, kind="stable")[:, :DELETION_STEPS]
     rows = np.arange(len(order))[:, None]
-    removed = readings.activations[rows, order] * np.isfinite(priority[rows, order])
-    lost = (readings.weights[rows, :, order] * removed[..., None]).cumsum(1)  # (images, steps, classes)
-    return (readings.concept_logits[:, None] - np.pad(lost, ((0, 0), (1, 0), (0, 0)))).argmax(2)
+    removed = outputs.activations[rows, order] * np.isfinite(priority[rows, order])
+    lost = (outputs.weights[rows, :, order] * removed[..., None]).cumsum(1)  # (images, steps, classes)
+    return (outputs.concept_logits[:, None] - np.pad(lost, ((0, 0), (1, 0), (0, 0)))).argmax(2)

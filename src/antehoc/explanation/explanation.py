@@ -14,12 +14,12 @@ from antehoc.concepts.bank import Concepts
 from antehoc.errors import AntehocError, unknown
 from antehoc.features.geometry import peak_positions
 from antehoc.storage.outputs import PLOT, write_output
+from antehoc.system.arrays import Floats
 from antehoc.system.terminal import printable
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Floats = NDArray[np.floating]
 
 ROUNDING = 0.015  # lets three values of 0.33 pass for a whole
 

@@ -10,8 +10,9 @@ import numpy as np
 from PIL import Image
 
 from antehoc.concepts.examples import opened
-from antehoc.explanation.explanation import Evidence, Explanation, Floats
+from antehoc.explanation.explanation import Evidence, Explanation
 from antehoc.plotting.sheet import INK, MARGIN, MUTED, PANEL, PAPER, Box, Sheet, fit, shorten
+from antehoc.system.arrays import Floats
 
 _FOR, _AGAINST = "#2667c4", "#d4552b"
 _MOST_CONCEPTS, _MOST_EXAMPLES = 5, 3

@@ -11,34 +11,34 @@ from antehoc.data.images.decoding import Loaded, load_batches
 from antehoc.errors import ImageError
 from antehoc.evaluation.metrics import familiarity
 from antehoc.explanation.explanation import Explanation, softmax
-from antehoc.model.predictor import Engine, Readings
-from antehoc.results import Prediction
-from antehoc.storage.run_info import Card
+from antehoc.explanation.prediction import Prediction
+from antehoc.model.predictor import Engine, Outputs
+from antehoc.storage.run_info import RunInfo
 
 Result = TypeVar("Result")
 Seen = Sequence[tuple[Picture, Loaded]]
 
 
 def predictions(
-    engine: Engine, card: Card, pictures: Iterable[Picture], *, activations: bool
+    engine: Engine, info: RunInfo, pictures: Iterable[Picture], *, activations: bool
 ) -> Iterator[Prediction]:
     """One for each picture, in order."""
-    ids = [concept.id for concept in card.concepts]
+    ids = [concept.id for concept in info.concepts]
 
-    def of_batch(seen: Seen, readings: Readings) -> Iterator[Prediction]:
+    def of_batch(seen: Seen, outputs: Outputs) -> Iterator[Prediction]:
         rows = zip(
             seen,
-            softmax(readings.logits.astype(np.float64)),
-            familiarity(readings),
-            readings.activations,
+            softmax(outputs.logits.astype(np.float64)),
+            familiarity(outputs),
+            outputs.activations,
             strict=True,
         )
         for (picture, _), probabilities, familiar, found in rows:
             yield Prediction(
                 picture.name,
-                card.classes[probabilities.argmax()],
+                info.classes[probabilities.argmax()],
                 float(probabilities.max()),
-                bool(familiar < card.familiar_from),
+                bool(familiar < info.familiar_from),
                 dict(zip(ids, found.tolist(), strict=True)) if activations else None,
             )
 
@@ -46,37 +46,37 @@ def predictions(
 
 
 def explanations(
-    engine: Engine, card: Card, pictures: Iterable[Picture]
+    engine: Engine, info: RunInfo, pictures: Iterable[Picture]
 ) -> Iterator[Explanation | Prediction]:
     """One for each picture, in order; an unreadable one gives a `Prediction` with its error."""
     return _each(
-        engine, pictures, lambda seen, readings: explain_batch(engine, card, seen, readings), maps=True
+        engine, pictures, lambda seen, outputs: explain_batch(engine, info, seen, outputs), maps=True
     )
 
 
-def explain_batch(engine: Engine, card: Card, seen: Seen, readings: Readings) -> Iterator[Explanation]:
-    concepts, familiar = Concepts(card.concepts), familiarity(readings)
+def explain_batch(engine: Engine, info: RunInfo, seen: Seen, outputs: Outputs) -> Iterator[Explanation]:
+    concepts, familiar = Concepts(info.concepts), familiarity(outputs)
     for row, (picture, loaded) in enumerate(seen):
         yield Explanation(
             image=picture.name,
             pixels=loaded.pixels,
             original_size=loaded.original_size,
-            classes=card.classes,
+            classes=info.classes,
             known_concepts=concepts,
-            activations=readings.activations[row],
-            maps=readings.maps[row],
-            weights=readings.weights[row],
-            biases=readings.bias,
-            families=card.families,
-            reference_logits=None if engine.net.answers_by_concepts else readings.reference_logits[row],
-            unfamiliar=bool(familiar[row] < card.familiar_from),
+            activations=outputs.activations[row],
+            maps=outputs.maps[row],
+            weights=outputs.weights[row],
+            biases=outputs.bias,
+            families=info.families,
+            reference_logits=None if engine.net.answers_by_concepts else outputs.reference_logits[row],
+            unfamiliar=bool(familiar[row] < info.familiar_from),
         )
 
 
 def _each(
     engine: Engine,
     pictures: Iterable[Picture],
-    of_batch: Callable[[Seen, Readings], Iterator[Result]],
+    of_batch: Callable[[Seen, Outputs], Iterator[Result]],
     *,
     maps: bool,
 ) -> Iterator[Result | Prediction]:

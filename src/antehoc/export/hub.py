@@ -12,7 +12,7 @@ import huggingface_hub
 from antehoc.errors import AntehocError
 from antehoc.export.model_card import is_untouched_card
 from antehoc.features.cache import cache_folder
-from antehoc.storage.folder import CARD, CHECKED_FILES, RunFolder
+from antehoc.storage.folder import CHECKED_FILES, INFO, RunFolder
 from antehoc.system.files import write
 from antehoc.system.progress import log
 
@@ -34,7 +34,7 @@ def download(address: str | os.PathLike[str]) -> Path:
     folder = cache_folder() / "hub" / f"{repo_id}@{quote(revision or 'main', safe='')}"
     with _reaching(f"hf://{repo_id} cannot be downloaded"):
         huggingface_hub.snapshot_download(
-            repo_id, revision=revision or None, allow_patterns=[CARD, *CHECKED_FILES], local_dir=folder
+            repo_id, revision=revision or None, allow_patterns=[INFO, *CHECKED_FILES], local_dir=folder
         )
     if not RunFolder(folder).has_run():
         raise AntehocError(f"hf://{repo_id} holds no antehoc run. Give a repository that push_to_hub made.")

@@ -7,7 +7,7 @@ from typing import Any
 import timm
 
 from antehoc.config import Settings
-from antehoc.storage.run_info import OWN_BACKBONE, Card
+from antehoc.storage.run_info import OWN_BACKBONE, RunInfo
 from antehoc.system.tensors import checksum
 from antehoc.system.terminal import printable
 
@@ -84,16 +84,16 @@ LIMITS = (
 SARKAR_LIMIT = "The answer comes from the black box, so the concepts can point to another class."
 
 
-def model_card(card: Card, evaluation: Mapping[str, Any], repo_id: str) -> str:
+def model_card(info: RunInfo, evaluation: Mapping[str, Any], repo_id: str) -> str:
     """The card's text. `evaluation` is the content of `evaluation.json`."""
-    settings, accuracies = card.settings, evaluation["class_accuracy"]
+    settings, accuracies = info.settings, evaluation["class_accuracy"]
     figures = [("Images judged", f"{evaluation['images']:,}")]
     figures += [(title, f"{evaluation[name]:.1%}") for name, title in SHARES.items()]
     figures += [("Concepts an answer", f"{evaluation['concepts_per_answer']:.1f}")]
-    classes = [(name, f"{accuracies[name]:.1%}" if name in accuracies else "") for name in card.classes]
+    classes = [(name, f"{accuracies[name]:.1%}" if name in accuracies else "") for name in info.classes]
     concepts = [
         (each.id, "" if each.title == each.id else each.title, each.kind, f"{each.presence:.0%}")
-        for each in card.concepts
+        for each in info.concepts
     ]
     limits = [*LIMITS, *[SARKAR_LIMIT] * (settings.method == "sarkar")]
     limits += [_text(note["message"]) for note in evaluation["notes"]]
@@ -101,7 +101,7 @@ def model_card(card: Card, evaluation: Mapping[str, Any], repo_id: str) -> str:
         origin="".join(f"{key}: {value}\n" for key, value in _origin(settings).items() if value),
         classes=len(classes),
         concepts=len(concepts),
-        version=_text(card.antehoc),
+        version=_text(info.antehoc),
         method=settings.method,
         backbone=_text(settings.backbone),
         tune=settings.tune,

@@ -22,7 +22,7 @@ from antehoc.errors import AntehocError, import_extra, is_out_of_memory
 from antehoc.model.classifiers import LinearClassifier
 from antehoc.storage.outputs import ONNX, new_output
 from antehoc.storage.run import Run
-from antehoc.storage.run_info import Card
+from antehoc.storage.run_info import RunInfo
 
 INPUT = "images"
 RESIZE = "Turn upright, convert to RGB, and resize the whole image to size x size, bicubic with antialiasing."
@@ -31,7 +31,7 @@ CHECKED_IMAGES = 5
 TOLERANCE = 2e-3
 
 
-class Outputs(NamedTuple):
+class OnnxOutputs(NamedTuple):
     """The file's outputs. `bias` plus the `contributions` is the concepts' logit for the answer."""
 
     probabilities: Tensor  # (images, classes)
@@ -49,10 +49,10 @@ class Deployed(nn.Module):
     def __init__(self, run: Run) -> None:
         super().__init__()
         self.net = deepcopy(run.net).to("cpu", torch.float32).requires_grad_(False)
-        self.familiar_from = run.card.familiar_from
+        self.familiar_from = run.info.familiar_from
         self.eval()
 
-    def forward(self, images: Tensor) -> Outputs:
+    def forward(self, images: Tensor) -> OnnxOutputs:
         output = self.net(images.permute(0, 3, 1, 2))
         answer = output.logits.argmax(1)
         if isinstance(self.net.classifier, LinearClassifier):
@@ -60,7 +60,7 @@ class Deployed(nn.Module):
         else:
             weights = output.weights.gather(1, answer[:, None, None].expand_as(output.weights[:, :1]))[:, 0]
         support = weights.relu()
-        return Outputs(
+        return OnnxOutputs(
             probabilities=output.logits.softmax(1),
             activations=output.activations,
             contributions=weights * output.activations,
@@ -80,7 +80,7 @@ def export_onnx(run: Run, path: Path) -> None:
     with new_output(path, ONNX) as scratch:
         try:
             model = _trace(module, pixels)
-            onnx.helper.set_model_props(model, _metadata(run.card, run.net.backbone.size))
+            onnx.helper.set_model_props(model, _metadata(run.info, run.net.backbone.size))
             content = model.SerializeToString()
             del model
             difference = _difference(_session(runtime, content), module, pixels)
@@ -102,7 +102,7 @@ def export_onnx(run: Run, path: Path) -> None:
 
 def _example_pixels(run: Run) -> NDArray[np.uint8]:
     """Pictures that the run carries: noise would wake no concept, and so test none."""
-    strongest = [concept.examples[0] for concept in run.card.concepts if concept.examples]
+    strongest = [concept.examples[0] for concept in run.info.concepts if concept.examples]
     pictures = [Picture(each.image, base64.b64decode(each.context)) for each in strongest]
     places = np.linspace(0, len(pictures) - 1, CHECKED_IMAGES).astype(int)
     return np.stack([load(pictures[place], run.net.backbone.size).pixels for place in places])
@@ -114,7 +114,7 @@ def _trace(module: Deployed, pixels: NDArray[np.uint8]) -> Any:
             module,
             (torch.tensor(pixels[:TRACED_BATCH]),),
             input_names=[INPUT],
-            output_names=Outputs._fields,
+            output_names=OnnxOutputs._fields,
             dynamic_shapes=({0: torch.export.Dim("batch")},),
             dynamo=True,
             verbose=False,
@@ -125,14 +125,14 @@ def _trace(module: Deployed, pixels: NDArray[np.uint8]) -> Any:
     return program.model_proto
 
 
-def _metadata(card: Card, size: int) -> dict[str, str]:
-    scale = card.pixel_scale
+def _metadata(info: RunInfo, size: int) -> dict[str, str]:
+    scale = info.pixel_scale
     facts = {
-        "run": card.id,
-        "method": card.settings.method,
-        "classes": card.classes,
-        "concept_ids": [concept.id for concept in card.concepts],
-        "concept_names": [concept.title for concept in card.concepts],
+        "run": info.id,
+        "method": info.settings.method,
+        "classes": info.classes,
+        "concept_ids": [concept.id for concept in info.concepts],
+        "concept_names": [concept.title for concept in info.concepts],
         "size": size,
         "resize": RESIZE,
         "pixel_scale": scale and {"black": scale.black, "white": scale.white},
@@ -152,7 +152,7 @@ def _difference(session: Any, module: Deployed, pixels: NDArray[np.uint8]) -> st
     expected = module(torch.tensor(pixels))
     for size in (len(pixels), 1):
         batches = [session.run(None, {INPUT: each}) for each in np.split(pixels, len(pixels) // size)]
-        for name, wanted, *parts in zip(Outputs._fields, expected, *batches, strict=True):
+        for name, wanted, *parts in zip(OnnxOutputs._fields, expected, *batches, strict=True):
             close = np.isclose(np.concatenate(parts), wanted.numpy(), rtol=TOLERANCE, atol=TOLERANCE)
             # Rounding can tip one picture over a ban's threshold, or a tie between two classes.
             if sum(not picture.all() for picture in close) > 1:

@@ -10,7 +10,8 @@ from antehoc.export.hub import README
 from antehoc.export.model_card import model_card
 from antehoc.review.assembly import assemble
 from antehoc.review.page import render
-from antehoc.storage.run import Run, to_json
+from antehoc.storage.run import Run
+from antehoc.system.files import to_json
 
 
 def published_files(run: Run, evaluation: Evaluation, repo_id: str = "USER/REPO") -> dict[str, bytes]:
@@ -20,17 +21,17 @@ def published_files(run: Run, evaluation: Evaluation, repo_id: str = "USER/REPO"
     pictures = tuple(Picture(_file_name(each.name), None, each.key) for each in run.dataset.pictures)
     concepts = tuple(
         replace(each, examples=tuple(replace(one, image=_file_name(one.image)) for one in each.examples))
-        for each in run.card.concepts
+        for each in run.info.concepts
     )
     run = replace(
         run,
-        card=replace(run.card, source=None, concepts=concepts),
+        info=replace(run.info, source=None, concepts=concepts),
         data=replace(run.dataset, pictures=pictures, notes=()),
         evaluation=to_json(evaluation),
     )
     return run.files() | {
-        "report.html": render(assemble(run, f"Run {run.card.id}", evaluation, ())),
-        README: model_card(run.card, evaluation.to_dict(), repo_id).encode(),
+        "report.html": render(assemble(run, f"Run {run.info.id}", evaluation, ())),
+        README: model_card(run.info, evaluation.to_dict(), repo_id).encode(),
     }
 
 

@@ -19,6 +19,7 @@ from antehoc.features.cache import Cache
 from antehoc.features.frozen import frozen_copy
 from antehoc.features.streams import stream_count, stream_pool
 from antehoc.model.network import ConceptNet
+from antehoc.system.arrays import Arrays
 from antehoc.system.progress import log, track
 from antehoc.system.workers import Workers
 
@@ -30,7 +31,7 @@ CPU_HEAD_BATCH = 32
 GPU_BATCH_PIXELS = 256 * 224 * 224
 
 
-class Readings(NamedTuple):
+class Outputs(NamedTuple):
     """A `ConceptOutput` as arrays."""
 
     logits: NDArray[np.float32]
@@ -42,8 +43,7 @@ class Readings(NamedTuple):
     maps: NDArray[np.float32]  # empty unless asked for
 
 
-Batch = TypeVar("Batch", Features, Readings)
-Arrays = dict[str, NDArray[Any]]  # each value has one row an image
+Batch = TypeVar("Batch", Features, Outputs)
 
 
 class Engine:
@@ -60,12 +60,12 @@ class Engine:
         self.batch_size = self._at_once * (self._streams * TURNS_PER_STREAM or 1)
 
     @torch.no_grad()
-    def read_pixels(self, pixels: Sequence[NDArray[np.uint8]], *, maps: bool) -> Readings:
+    def read_pixels(self, pixels: Sequence[NDArray[np.uint8]], *, maps: bool) -> Outputs:
         """The outputs for (size, size, 3) images."""
         images = upload(pixels, self.workers.device)
         return self._read(self.run_backbone(images), images, maps)
 
-    def read(self, pictures: Sequence[Picture], *, maps: bool = False) -> Iterator[Readings]:
+    def read(self, pictures: Sequence[Picture], *, maps: bool = False) -> Iterator[Outputs]:
         """The outputs for checked pictures, a batch at a time."""
         if self.net.second_backbone is None:
             return (self._read(features, None, maps) for features in self.features(pictures))
@@ -79,7 +79,7 @@ class Engine:
         columns = self.tally(pictures, lambda each, _: {name: getattr(each, name) for name in fields})
         return list(columns.values())
 
-    def tally(self, pictures: Sequence[Picture], keep: Callable[[Readings, slice], Arrays]) -> Arrays:
+    def tally(self, pictures: Sequence[Picture], keep: Callable[[Outputs, slice], Arrays]) -> Arrays:
         """What `keep` makes of each batch of readings and its rows, worked out by all processes."""
         return {name: column.numpy() for name, column in self._gather(pictures, self.read, keep).items()}
 
@@ -202,7 +202,7 @@ class Engine:
                 log.warning("Memory ran out; going on with %d images at a time.", self._at_once)
 
     @torch.no_grad()
-    def _read(self, features: Features, images: Tensor | None, maps: bool) -> Readings:
+    def _read(self, features: Features, images: Tensor | None, maps: bool) -> Outputs:
         with self.workers.autocast():  # for SENN's second backbone; the heads keep to fp32
             output = self.net.from_features(features, images, maps)
         arrays = {
@@ -212,7 +212,7 @@ class Engine:
         arrays["weights"] = np.broadcast_to(
             arrays["weights"], (len(output.logits), *output.weights.shape[1:])
         )
-        return Readings(**arrays)
+        return Outputs(**arrays)
 
 
 def upload(pixels: Sequence[NDArray[np.uint8]], device: torch.device) -> Tensor:

@@ -9,24 +9,24 @@ from antehoc.data.dataset import Dataset
 from antehoc.data.images.decoding import load_batches
 from antehoc.data.sampling import balanced_rows
 from antehoc.errors import ImageError
-from antehoc.evaluation.evaluate import Assessment
+from antehoc.evaluation.evaluate import Measurements
 from antehoc.evaluation.figures import Evaluation
-from antehoc.explanation.explanation import Floats
 from antehoc.explanation.predicting import explain_batch
 from antehoc.methods.parts.refitting import CANNOT_BAN
 from antehoc.model.classifiers import LinearClassifier
 from antehoc.model.predictor import Engine
 from antehoc.review.contents import Case, Contents
 from antehoc.storage.run import Run
+from antehoc.system.arrays import Floats
 
 MOST_MISTAKES = 100
 MOST_CASES = 150
 SURE = 0.9  # both heads at least this sure of one other class make a label suspect
 
 
-def pick_cases(engine: Engine, run: Run, dataset: Dataset, assessment: Assessment) -> tuple[Case, ...]:
+def pick_cases(engine: Engine, run: Run, dataset: Dataset, measured: Measurements) -> tuple[Case, ...]:
     """Likely wrong labels, then the surest mistakes, then right answers from every class in turn."""
-    images = assessment.images
+    images = measured.images
     wrong = images["answer"] != dataset.labels
     sureness = np.minimum(images["probability"], images["reference_probability"])
     suspect = wrong & (images["concept_answer"] == images["reference_answer"]) & (sureness >= SURE)
@@ -38,13 +38,13 @@ def pick_cases(engine: Engine, run: Run, dataset: Dataset, assessment: Assessmen
     pictures = [dataset.pictures[row] for row in rows]
     loaded = (pair for batch in load_batches(pictures, engine.size, engine.batch_size) for pair in batch)
     cases: list[Case] = []
-    for readings in engine.read(pictures, maps=True):
+    for outputs in engine.read(pictures, maps=True):
         seen = []
-        for _, (picture, image) in zip(readings.logits, loaded, strict=False):
+        for _, (picture, image) in zip(outputs.logits, loaded, strict=False):
             if isinstance(image, ImageError):
                 raise image
             seen.append((picture, image))
-        for explanation in explain_batch(engine, run.card, seen, readings):
+        for explanation in explain_batch(engine, run.info, seen, outputs):
             row = rows[len(cases)]
             verdict: Any = "suspect_label" if suspect[row] else "mistake" if wrong[row] else "correct"
             cases.append(Case(explanation, dataset.classes[dataset.labels[row]], verdict))
@@ -52,7 +52,7 @@ def pick_cases(engine: Engine, run: Run, dataset: Dataset, assessment: Assessmen
 
 
 def assemble(run: Run, title: str, evaluation: Evaluation, cases: tuple[Case, ...]) -> Contents:
-    card, settings = run.card, run.card.settings
+    info, settings = run.info, run.info.settings
     counts = {name: int((run.dataset.splits == name).sum()) for name in ("train", "val")}
     facts = {
         "Method": settings.method,
@@ -65,18 +65,18 @@ def assemble(run: Run, title: str, evaluation: Evaluation, cases: tuple[Case, ..
     }
     return Contents(
         title=title,
-        run=card.id,
+        run=info.id,
         backbone=settings.backbone,
         method=settings.method,
         facts=facts,
-        classes=card.classes,
-        concepts=Concepts(card.concepts),
+        classes=info.classes,
+        concepts=Concepts(info.concepts),
         weights=_typical_weights(run, cases),
         can_ban=settings.method not in CANNOT_BAN,
         evaluation=evaluation,
         history=run.history,
         notes=tuple(dict.fromkeys((*run.dataset.notes, *evaluation.notes))),
-        edits=card.edits,
+        edits=info.edits,
         cases=cases,
     )
 
@@ -84,5 +84,5 @@ def assemble(run: Run, title: str, evaluation: Evaluation, cases: tuple[Case, ..
 def _typical_weights(run: Run, cases: tuple[Case, ...]) -> Floats:
     if isinstance(run.net.classifier, LinearClassifier):
         return run.net.classifier().detach().cpu().numpy()
-    blank = np.zeros((len(run.card.classes), len(run.card.concepts)), np.float32)
+    blank = np.zeros((len(run.info.classes), len(run.info.concepts)), np.float32)
     return sum((case.explanation.weights / len(cases) for case in cases), blank)

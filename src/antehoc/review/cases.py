@@ -3,10 +3,11 @@
 import numpy as np
 from PIL import Image
 
-from antehoc.explanation.explanation import Explanation, Floats
+from antehoc.explanation.explanation import Explanation
 from antehoc.features.geometry import peak_positions
 from antehoc.review.contents import Case, Contents
 from antehoc.review.encoding import Json, floats, heat_picture, packed, picture, script_json
+from antehoc.system.arrays import Floats
 
 LISTED_CONCEPTS = 8  # the rows of one class's sum; the rest are folded into one
 LARGEST_PHOTO = 448

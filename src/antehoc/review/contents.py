@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from antehoc.concepts.bank import Concepts
+from antehoc.concepts.corrections import Correction
 from antehoc.config import Method
+from antehoc.data.notes import Note
 from antehoc.evaluation.figures import Evaluation
-from antehoc.explanation.explanation import Explanation, Floats
-from antehoc.results import Epoch, Note
-from antehoc.storage.review_file import Correction
+from antehoc.explanation.explanation import Explanation
+from antehoc.system.arrays import Floats
+from antehoc.training.history import Epoch
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
-from antehoc.explanation.explanation import Floats
+from antehoc.system.arrays import Floats
 
 Json = dict[str, Any]
 

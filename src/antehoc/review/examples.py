@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 from PIL import Image
 
-from antehoc.results import Concept, Example
+from antehoc.concepts.concept import Concept, Example
 from antehoc.review.encoding import Json, heat_picture, script_json
 
 # Examples a concept, and how many of those keep their whole image. Crops go last: they tell most per byte.

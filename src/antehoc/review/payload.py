@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 import numpy as np
 
-from antehoc.results import Concept
+from antehoc.concepts.concept import Concept
 from antehoc.review.cases import LISTED_CONCEPTS, encode_cases
 from antehoc.review.contents import Contents
 from antehoc.review.encoding import Json, finite, floats, packed, script_json

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from antehoc.data.dataset import Attributes, Dataset, Picture, Scale
-from antehoc.results import Note
+from antehoc.data.notes import Note
 
 
 @dataclass(frozen=True)
-class Manifest:
+class DataFile:
     """A `Dataset` as JSON holds it, one list a column. It has no pixels."""
 
     images: list[str]
@@ -25,13 +25,13 @@ class Manifest:
     notes: tuple[Note, ...]
 
 
-def to_manifest(dataset: Dataset) -> Manifest:
+def to_data_file(dataset: Dataset) -> DataFile:
     packed = None
     if dataset.attributes is not None:
         packed = base64.b64encode(
             zlib.compress(dataset.attributes.values.astype("<f4").tobytes(), 1)
         ).decode()
-    return Manifest(
+    return DataFile(
         images=[picture.name for picture in dataset.pictures],
         paths=[str(each.source) if isinstance(each.source, Path) else None for each in dataset.pictures],
         keys=[picture.key for picture in dataset.pictures],
@@ -43,22 +43,22 @@ def to_manifest(dataset: Dataset) -> Manifest:
     )
 
 
-def from_manifest(
-    manifest: Manifest, classes: tuple[str, ...], blank: Attributes | None, scale: Scale | None = None
+def from_data_file(
+    data_file: DataFile, classes: tuple[str, ...], blank: Attributes | None, scale: Scale | None = None
 ) -> Dataset:
     """`blank` describes the attributes, and gets its values here."""
-    columns = zip(manifest.images, manifest.paths, manifest.keys, strict=True)
+    columns = zip(data_file.images, data_file.paths, data_file.keys, strict=True)
     pictures = tuple(Picture(name, None if path is None else Path(path), key) for name, path, key in columns)
-    if blank is not None and manifest.attributes is not None:
-        values = np.frombuffer(zlib.decompress(base64.b64decode(manifest.attributes)), "<f4")
+    if blank is not None and data_file.attributes is not None:
+        values = np.frombuffer(zlib.decompress(base64.b64decode(data_file.attributes)), "<f4")
         blank = Attributes(blank.ids, blank.families, values.reshape(len(pictures), -1).copy(), blank.ranges)
     return Dataset(
         pictures,
         classes,
-        np.array(manifest.labels, dtype=np.int64),
-        np.array(manifest.splits, dtype="U5"),
+        np.array(data_file.labels, dtype=np.int64),
+        np.array(data_file.splits, dtype="U5"),
         np.arange(len(pictures)),
         blank,
-        manifest.notes,
-        manifest.made_splits,
+        data_file.notes,
+        data_file.made_splits,
     ).scaled(scale)

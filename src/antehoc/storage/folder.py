@@ -19,12 +19,12 @@ from antehoc.errors import AntehocError
 from antehoc.system.files import write
 from antehoc.system.progress import log
 
-CARD = "run.json"
+INFO = "run.json"
 WEIGHTS = "model.safetensors"
 REVIEW = "review.json"
 REPORT = "report.html"
 CHECKED_FILES = (WEIGHTS, "examples.json", "data.json", "metrics.jsonl", "evaluation.json")
-OWN_FILES = (CARD, *CHECKED_FILES, REVIEW, REPORT)
+OWN_FILES = (INFO, *CHECKED_FILES, REVIEW, REPORT)
 
 
 class RunFolder:
@@ -38,8 +38,8 @@ class RunFolder:
         self._incoming = self.path / ".incoming"
 
     def has_run(self) -> bool:
-        """Whether the card is antehoc's. Other tools use the same file names."""
-        return {"antehoc", "format"} <= self._json(CARD).keys()
+        """Whether `run.json` is antehoc's. Other tools use the same file names."""
+        return {"antehoc", "format"} <= self._json(INFO).keys()
 
     def owns(self, name: str) -> bool:
         """Whether a file of this name belongs to a run that is here, or is being trained here."""
@@ -134,7 +134,7 @@ class RunFolder:
     def _keep_unapplied_review(self) -> None:
         """A review from the page may have been saved over the run's record of its edits."""
         review = self.path / REVIEW
-        if review.exists() and self._json(REVIEW).get("concepts") != self._json(CARD).get("edits"):
+        if review.exists() and self._json(REVIEW).get("concepts") != self._json(INFO).get("edits"):
             names = (self.path / f"review-unapplied-{number}.json" for number in count(1))
             kept = review.rename(next(name for name in names if not name.exists()))
             log.warning("%s held edits that were never applied. It is now %s.", review, kept.name)

@@ -1,24 +1,24 @@
-"""From the card of a released format to today's."""
+"""From a run of a released format to today's."""
 
 from dataclasses import replace
 
+from antehoc.concepts.signatures import in_space
 from antehoc.errors import AntehocError
-from antehoc.storage.folder import CARD, WEIGHTS
-from antehoc.storage.review_file import in_space
-from antehoc.storage.run_info import ID_LENGTH, RUN_FORMAT, Card
+from antehoc.storage.folder import INFO, WEIGHTS
+from antehoc.storage.run_info import ID_LENGTH, RUN_FORMAT, RunInfo
 
 
-def from_format_1(card: Card) -> Card:
+def from_format_1(info: RunInfo) -> RunInfo:
     """Format 1 has no seal, and its signatures do not name their feature space."""
-    if list(card.classes) != sorted(card.classes):
-        raise AntehocError(f"{CARD} is damaged: its classes are out of order. Copy the run again.")
-    space = card.settings.backbone
-    if card.settings.tune != "frozen":
-        space += "@" + card.checksums.get(WEIGHTS, "")[:ID_LENGTH]
-    concepts = tuple(replace(each, signature=in_space(each.signature, space)) for each in card.concepts)
+    if list(info.classes) != sorted(info.classes):
+        raise AntehocError(f"{INFO} is damaged: its classes are out of order. Copy the run again.")
+    space = info.settings.backbone
+    if info.settings.tune != "frozen":
+        space += "@" + info.checksums.get(WEIGHTS, "")[:ID_LENGTH]
+    concepts = tuple(replace(each, signature=in_space(each.signature, space)) for each in info.concepts)
     # The edits that a review brought to the training were made on the named backbone.
     edits = tuple(
         each if "/" in each.id else replace(each, signature=in_space(each.signature, space))
-        for each in card.edits
+        for each in info.edits
     )
-    return replace(card, format=RUN_FORMAT, feature_space=space, concepts=concepts, edits=edits)
+    return replace(info, format=RUN_FORMAT, feature_space=space, concepts=concepts, edits=edits)

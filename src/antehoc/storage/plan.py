@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from antehoc.concepts.corrections import Correction
 from antehoc.config import Settings, differences
 from antehoc.data.dataset import Dataset
 from antehoc.errors import AntehocError
-from antehoc.storage.review_file import Correction
 from antehoc.system.tensors import checksum
 
 

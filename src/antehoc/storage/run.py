@@ -8,26 +8,28 @@ from typing import Any
 import torch
 from torch import nn
 
+from antehoc.concepts.concept import Example
 from antehoc.config import parse
 from antehoc.data.dataset import Dataset
 from antehoc.errors import AntehocError
 from antehoc.features.backbone import Backbone
 from antehoc.features.timm_models import create_body
 from antehoc.model.network import ConceptNet
-from antehoc.results import Epoch, Example
-from antehoc.storage.data_file import Manifest, from_manifest, to_manifest
-from antehoc.storage.folder import CARD, CHECKED_FILES, REVIEW, WEIGHTS, RunFolder
+from antehoc.storage.data_file import DataFile, from_data_file, to_data_file
+from antehoc.storage.folder import CHECKED_FILES, INFO, REVIEW, WEIGHTS, RunFolder
 from antehoc.storage.migration import from_format_1
 from antehoc.storage.review_file import Review, check_format
-from antehoc.storage.run_info import OWN_BACKBONE, RUN_FORMAT, Card
+from antehoc.storage.run_info import OWN_BACKBONE, RUN_FORMAT, RunInfo
+from antehoc.system.files import to_json
 from antehoc.system.tensors import checksum, from_bytes, to_bytes
+from antehoc.training.history import Epoch, metrics_log
 
 
 @dataclass
 class Run:
     """A trained model with its records."""
 
-    card: Card
+    info: RunInfo
     net: ConceptNet
     history: tuple[Epoch, ...]
     data: Dataset | bytes = field(repr=False)  # parsed on first use: predicting does not need it
@@ -36,91 +38,82 @@ class Run:
     @property
     def dataset(self) -> Dataset:
         if isinstance(self.data, bytes):
-            manifest = parse(Manifest, self.data, "data.json is damaged")
-            card = self.card
-            self.data = from_manifest(manifest, card.classes, card.blank_attributes(), card.pixel_scale)
+            data_file = parse(DataFile, self.data, "data.json is damaged")
+            info = self.info
+            self.data = from_data_file(data_file, info.classes, info.blank_attributes(), info.pixel_scale)
         return self.data
 
     def files(self) -> dict[str, bytes]:
         """The content of the run's own files, by name."""
-        card = self.card
+        info = self.info
         files = {
             WEIGHTS: to_bytes(self.net.state_dict()),
             "examples.json": to_json(
-                {each.id: [asdict(one) for one in each.examples] for each in card.concepts}
+                {each.id: [asdict(one) for one in each.examples] for each in info.concepts}
             ),
-            "data.json": to_json(vars(to_manifest(self.dataset))),
+            "data.json": to_json(vars(to_data_file(self.dataset))),
             "metrics.jsonl": metrics_log(self.history),
             "evaluation.json": self.evaluation or b"null",
         }
-        card = replace(
-            card,
-            concepts=tuple(replace(concept, examples=()) for concept in card.concepts),
+        info = replace(
+            info,
+            concepts=tuple(replace(concept, examples=()) for concept in info.concepts),
             checksums={name: checksum(content) for name, content in files.items()},
         )
-        review = Review(card.id, card.settings.backbone, card.edits)
-        return files | {CARD: sealed(json.loads(to_json(card))), REVIEW: to_json(review, indent=1)}
+        review = Review(info.id, info.settings.backbone, info.edits)
+        return files | {INFO: sealed(json.loads(to_json(info))), REVIEW: to_json(review, indent=1)}
 
 
-def to_json(content: Any, indent: int | None = None) -> bytes:
-    """A file name that is no valid text loses its odd bytes; all else is kept as typed."""
-    return json.dumps(content, default=asdict, indent=indent, ensure_ascii=False).encode(errors="replace")
+def sealed(info: dict[str, Any]) -> bytes:
+    """`run.json`, with a checksum of what it says, however it is laid out."""
+    return to_json(info | {"seal": _seal(info)}, indent=1)
 
 
-def metrics_log(history: tuple[Epoch, ...]) -> bytes:
-    return b"".join(to_json(epoch) + b"\n" for epoch in history)
+def _seal(info: dict[str, Any]) -> str:
+    return checksum(json.dumps(info | {"seal": None}, sort_keys=True).encode())
 
 
-def sealed(card: dict[str, Any]) -> bytes:
-    """The card's file, with a checksum of what it says, however it is laid out."""
-    return to_json(card | {"seal": _seal(card)}, indent=1)
-
-
-def _seal(card: dict[str, Any]) -> str:
-    return checksum(json.dumps(card | {"seal": None}, sort_keys=True).encode())
-
-
-def read_card(folder: RunFolder) -> Card:
+def read_info(folder: RunFolder) -> RunInfo:
     if not folder.has_run():
         raise AntehocError(_why_no_run(folder))
-    path, content = folder.path / CARD, folder.read(CARD)
+    path, content = folder.path / INFO, folder.read(INFO)
     check_format(content, RUN_FORMAT, str(path))
-    card = parse(Card, content, f"{path} is damaged")
+    info = parse(RunInfo, content, f"{path} is damaged")
     fields = json.loads(content)
-    if card.format == 1 and "seal" not in fields:
-        return from_format_1(card)
+    if info.format == 1 and "seal" not in fields:
+        return from_format_1(info)
     if fields.get("seal") != _seal(fields):
         raise AntehocError(f"{path} is damaged: it has changed since it was saved. Copy the run again.")
-    return card
+    return info
 
 
 def _why_no_run(folder: RunFolder) -> str:
     if folder.plan.exists():
         return f"{folder.path} is an unfinished training. Finish it with train --resume."
-    if (folder.path / CARD).exists():
-        return f"{folder.path / CARD} is damaged, or another tool's. Give a folder that train has made."
-    state = f"is not a run: it has no {CARD}" if folder.path.exists() else "does not exist"
+    if (folder.path / INFO).exists():
+        return f"{folder.path / INFO} is damaged, or another tool's. Give a folder that train has made."
+    state = f"is not a run: it has no {INFO}" if folder.path.exists() else "does not exist"
     return f"{folder.path} {state}. Give a folder that train has made."
 
 
 def read_run(folder: RunFolder, own_backbone: nn.Module | None = None) -> Run:
     """Load a run. Nothing is executed, downloaded or read outside the folder."""
-    card = read_card(folder)
+    info = read_info(folder)
     files = {name: folder.read(name) for name in CHECKED_FILES}
     for name, content in files.items():
-        if checksum(content) != card.checksums.get(name):
+        if checksum(content) != info.checksums.get(name):
             raise AntehocError(f"{folder.path / name} is damaged: its checksum differs. Copy the run again.")
     examples = parse(dict[str, tuple[Example, ...]], files["examples.json"], "examples.json is damaged")
-    concepts = tuple(replace(concept, examples=examples.get(concept.id, ())) for concept in card.concepts)
+    concepts = tuple(replace(concept, examples=examples.get(concept.id, ())) for concept in info.concepts)
     history = tuple(Epoch(**json.loads(line)) for line in files["metrics.jsonl"].splitlines())
-    net = _restore(card, files[WEIGHTS], own_backbone)
-    return Run(replace(card, concepts=concepts), net, history, files["data.json"], files["evaluation.json"])
+    net = _restore(info, files[WEIGHTS], own_backbone)
+    return Run(replace(info, concepts=concepts), net, history, files["data.json"], files["evaluation.json"])
 
 
-def _restore(card: Card, weights: bytes, body: nn.Module | None) -> ConceptNet:
-    settings = card.settings
+def _restore(info: RunInfo, weights: bytes, body: nn.Module | None) -> ConceptNet:
+    settings = info.settings
     if settings.size is None:
-        raise AntehocError(f"{CARD} is damaged: it has no image size.")
+        raise AntehocError(f"{INFO} is damaged: it has no image size.")
     if settings.backbone == OWN_BACKBONE and body is None:
         raise AntehocError(
             "This run was trained on a module of your own, and a run holds no code. "
@@ -132,17 +125,17 @@ def _restore(card: Card, weights: bytes, body: nn.Module | None) -> ConceptNet:
         body = deepcopy(body)
     try:
         net = ConceptNet(
-            Backbone(body, settings.size, card.shape),
-            len(card.classes),
-            len(card.concepts),
+            Backbone(body, settings.size, info.shape),
+            len(info.classes),
+            len(info.concepts),
             method=settings.method,
-            attributes=card.families,
+            attributes=info.families,
             frozen=settings.tune == "frozen",
         )
         net.load_state_dict(from_bytes(weights), assign=True)
     except Exception as error:  # safetensors and torch share no error type
         cause = (
-            "the given backbone" if settings.backbone == OWN_BACKBONE else f"{CARD}, so the run is damaged"
+            "the given backbone" if settings.backbone == OWN_BACKBONE else f"{INFO}, so the run is damaged"
         )
         raise AntehocError(f"The weights do not fit {cause}: {' '.join(str(error).split())[:200]}") from error
     return net.eval()

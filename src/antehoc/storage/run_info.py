@@ -4,11 +4,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from antehoc.concepts.audit.finding import Finding
+from antehoc.concepts.concept import Concept
+from antehoc.concepts.corrections import Correction
 from antehoc.config import Settings
 from antehoc.data.dataset import Attributes, Scale
-from antehoc.results import Concept, Finding
 from antehoc.storage.plan import Plan
-from antehoc.storage.review_file import Correction
 
 RUN_FORMAT = 2
 ID_LENGTH = 12
@@ -16,7 +17,7 @@ OWN_BACKBONE = "own"  # stands in `settings.backbone` for a module that the user
 
 
 @dataclass(frozen=True, kw_only=True)
-class Card:
+class RunInfo:
     """The description of a trained model."""
 
     format: int = RUN_FORMAT

@@ -1,10 +1,13 @@
 """Writes that either finish or leave the old file as it was."""
 
+import json
 import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from antehoc.errors import AntehocError
 
@@ -33,3 +36,8 @@ def write(path: Path, content: bytes | str, *, durable: bool = False) -> None:
         if durable:
             file.flush()
             os.fsync(file.fileno())
+
+
+def to_json(content: Any, indent: int | None = None) -> bytes:
+    """A file name that is no valid text loses its odd bytes; all else is kept as typed."""
+    return json.dumps(content, default=asdict, indent=indent, ensure_ascii=False).encode(errors="replace")

@@ -2,18 +2,15 @@
 
 import logging
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import track as rich_track
 
-from antehoc.results import Note
-
 Item = TypeVar("Item")
 
 SECONDS_BETWEEN_LINES = 30
-MOST_NOTES = 10
 
 log = logging.getLogger("antehoc")
 
@@ -30,11 +27,3 @@ def track(items: Iterable[Item], description: str, total: int) -> Iterator[Item]
             log.info("%s: %d%%", description, 100 * done // total)
             last_line = time.monotonic()
         yield item
-
-
-def log_notes(notes: Sequence[Note]) -> None:
-    """Warn of what reading the data left out or doubts."""
-    for note in sorted(notes, key=lambda note: note.kind == "duplicate")[:MOST_NOTES]:
-        log.warning("%s%s", "Left out: " if note.kind == "skipped" else "", note.message)
-    if len(notes) > MOST_NOTES:
-        log.warning("There are %d more such notes; the report lists them.", len(notes) - MOST_NOTES)

@@ -8,9 +8,9 @@ import torch
 from torch import Tensor, nn
 
 from antehoc.errors import AntehocError
-from antehoc.results import Epoch
 from antehoc.system.files import write
 from antehoc.system.tensors import checksum, from_bytes, to_bytes
+from antehoc.training.history import Epoch
 
 CHECKSUM_LENGTH = 32
 

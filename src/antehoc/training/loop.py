@@ -12,11 +12,11 @@ import torch
 from torch import Tensor
 
 from antehoc.errors import AntehocError
-from antehoc.results import Epoch
 from antehoc.system.progress import log, track
 from antehoc.system.workers import Workers
 from antehoc.training.batches import Feed
 from antehoc.training.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
+from antehoc.training.history import Epoch
 from antehoc.training.objective import Objective
 from antehoc.training.step import Step
 

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from antehoc.concepts.corrections import Correction
 from antehoc.config import Settings
 from antehoc.data.dataset import Dataset
 from antehoc.methods.parts.bans import ban
@@ -18,7 +19,6 @@ from antehoc.model.classifiers import LinearClassifier
 from antehoc.model.encoders import PartEncoder
 from antehoc.model.network import ConceptNet
 from antehoc.model.predictor import Engine
-from antehoc.storage.review_file import Correction
 from antehoc.training.batches import image_feed, pooled_feed
 from antehoc.training.loop import Session, Stage, fit
 from antehoc.training.objective import Objective

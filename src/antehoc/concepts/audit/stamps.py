@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from antehoc.concepts.concept import Example
 from antehoc.concepts.examples import opened
-from antehoc.results import Example
 
 SIDE = 64
 WINDOW = 9

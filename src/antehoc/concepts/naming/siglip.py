@@ -10,8 +10,8 @@ from PIL import Image
 from torch.nn import functional
 
 from antehoc.errors import AntehocError, import_extra
-from antehoc.explanation.explanation import Floats
 from antehoc.features.cache import Cache
+from antehoc.system.arrays import Floats
 from antehoc.system.progress import track
 from antehoc.system.workers import Workers
 

@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from antehoc.concepts.bank import Concepts
+from antehoc.concepts.concept import Concept
 from antehoc.concepts.examples import opened
 from antehoc.concepts.naming.siglip import Siglip
 from antehoc.concepts.naming.vocabulary import COLOURS, Word, Words, built_in_words, own_words
 from antehoc.concepts.statistics import STRONGEST
-from antehoc.explanation.explanation import Floats
-from antehoc.results import Concept
+from antehoc.system.arrays import Floats
 from antehoc.system.workers import Workers
 
 PROMPT = "a close-up photo of {}."

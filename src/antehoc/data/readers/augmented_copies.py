@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from antehoc.data.dataset import Dataset
-from antehoc.results import Note
+from antehoc.data.notes import Note
 
 CHANGES = (
     r"aug(?:mented|mentation)?|[hv]?flip(?:ped)?(?:[\W_]?(?:[hv]|lr|ud|tb|horizontal|vertical))?"

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from antehoc.data.dataset import Dataset, Picture
+from antehoc.data.notes import Note
 from antehoc.data.samples import Sample, assemble
 from antehoc.errors import AntehocError
-from antehoc.results import Note
 
 CLASSES = ("airplane", "automobile", "bird", "cat", "deer", "dog", "frog", "horse", "ship", "truck")
 BATCHES = {**{f"data_batch_{number}": "train" for number in range(1, 6)}, "test_batch": "test"}

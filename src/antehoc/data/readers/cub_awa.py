@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from antehoc.config import DataOptions
 from antehoc.data.dataset import Attributes, Dataset, Picture
 from antehoc.data.listing import walk
+from antehoc.data.notes import Note
 from antehoc.data.samples import Sample, assemble
 from antehoc.data.tables.attributes import Links, attach, link_classes, link_images
 from antehoc.data.tables.text import numbered, parsing
 from antehoc.errors import AntehocError
-from antehoc.results import Note
 
 NOT_VISIBLE = 1  # CUB's lowest certainty
 PERCENT = (0.0, 100.0)

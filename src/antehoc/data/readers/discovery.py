@@ -9,13 +9,13 @@ from typing import Any
 from antehoc.config import DataOptions
 from antehoc.data.dataset import Dataset
 from antehoc.data.listing import counted, entries, is_image_name, unread_files, walk
+from antehoc.data.notes import Note
 from antehoc.data.readers.folders import has_class_folders, read_folders
-from antehoc.data.readers.image_list import Manifest
+from antehoc.data.readers.image_list import ImageList
 from antehoc.data.samples import Sample, assemble, split_above, split_named
 from antehoc.data.tables.columns import LABEL_NAMES, ColumnError, find_roles, open_table
 from antehoc.data.tables.table import TABLE_SUFFIXES, OneColumnError, plain
 from antehoc.errors import AntehocError
-from antehoc.results import Note
 
 NO_LABELS = re.compile("submission|predict", re.IGNORECASE)
 MAIN_TABLES = ("labels", "metadata")
@@ -59,7 +59,7 @@ class _Tables:
     def __init__(self, root: Path, files: dict[str, Path], attributes: Any, options: DataOptions) -> None:
         self.root, self.attributes = root, attributes
         self.used = False
-        self.found: dict[Path, Manifest] = {}
+        self.found: dict[Path, ImageList] = {}
         self.errors: dict[Path, AntehocError] = {}
         self.lists: list[Path] = []
         paths = [path for name, path in files.items() if _may_list(name)]
@@ -69,7 +69,7 @@ class _Tables:
             for path in self.paths:
                 if (path.parent == root) == on_top and not NO_LABELS.search(path.stem):
                     try:
-                        self.found[path] = Manifest(open_table(path, options), options, root)
+                        self.found[path] = ImageList(open_table(path, options), options, root)
                     except AntehocError as error:
                         self.errors[path] = error
             self.lists = self._lists()
@@ -77,7 +77,7 @@ class _Tables:
                 break
 
     def _lists(self) -> list[Path]:
-        lists = [path for path, manifest in self.found.items() if _labels_images(manifest)]
+        lists = [path for path, image_list in self.found.items() if _labels_images(image_list)]
         if len(lists) > 1:
             lists = [path for path in lists if not is_among(self.attributes, path)]
         lists = [path for path in lists if self.found[path].roles.label] or lists  # 0 and 1 may be attributes
@@ -163,17 +163,17 @@ def _may_list(name: str) -> bool:
     return name.endswith(TABLE_SUFFIXES)
 
 
-def _labels_images(manifest: Manifest) -> bool:
+def _labels_images(image_list: ImageList) -> bool:
     """Pairs of image and mask are no labels, and neither are a model's answers."""
-    table, label = manifest.table, manifest.roles.label
+    table, label = image_list.table, image_list.roles.label
     if label and is_image_name(str(table.columns[label][0])):
         return False
-    return manifest.has_labels() and not {"probability", "unfamiliar"} <= table.columns.keys()
+    return image_list.has_labels() and not {"probability", "unfamiliar"} <= table.columns.keys()
 
 
 def _choose(folder: Path, tables: _Tables) -> Dataset:
     lists = [tables.found[path] for path in tables.lists]
-    asked = any(manifest.options.label_column for manifest in lists)
+    asked = any(image_list.options.label_column for image_list in lists)
     sorted_samples: list[Sample] = []
     notes: list[Note] = []
     try:

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from antehoc.data.dataset import Picture
 from antehoc.data.listing import counted, entries, holds_images, is_image_name, subfolders, walk
+from antehoc.data.notes import Note
 from antehoc.data.readers.masks import MASK_FOLDER, without_masks
 from antehoc.data.samples import SPLIT_WORDS, Sample, split_named
 from antehoc.errors import AntehocError
-from antehoc.results import Note
 
 LAYOUT = "Put each class's images into a folder of its own, or give a table with image and label columns."
 

@@ -11,6 +11,7 @@ from antehoc.config import DataOptions
 from antehoc.data.dataset import Dataset, Picture
 from antehoc.data.images.inputs import as_picture
 from antehoc.data.listing import absolute, holds_images, walk
+from antehoc.data.notes import Note
 from antehoc.data.samples import Sample, assemble, split_above, split_named
 from antehoc.data.tables.attributes import annotate
 from antehoc.data.tables.columns import CELLS_SAMPLED, Roles, find_column, find_roles
@@ -18,13 +19,12 @@ from antehoc.data.tables.labels import check_rows, one_hot_columns, read_labels
 from antehoc.data.tables.matching import NameIndex, forward_slashes, is_rooted
 from antehoc.data.tables.table import Table, plain
 from antehoc.errors import AntehocError
-from antehoc.results import Note
 
 # Taken for the label only where nothing else is: in a table of attributes they may be attributes.
 RARER_LABEL_NAMES = ("choice", "class_id", "label_id", "category_id", "category_name", "breed", "dx", "tags")
 
 
-class Manifest:
+class ImageList:
     """A table read as a list of images. `root` is searched for them if the table's own folder has none."""
 
     def __init__(self, table: Table, options: DataOptions, root: Path | None = None) -> None:

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from antehoc.data.dataset import Dataset, Picture
 from antehoc.data.listing import subfolders, walk
+from antehoc.data.notes import Note
 from antehoc.data.readers.folders import read_folders
 from antehoc.data.samples import Sample, assemble
 from antehoc.data.tables.text import fields, parsing, read_text
 from antehoc.errors import AntehocError
-from antehoc.results import Note
 
 WNID = re.compile(r"n\d{8}")
 KAGGLE_IMAGES = ("ILSVRC/Data/CLS-LOC", "Data/CLS-LOC")

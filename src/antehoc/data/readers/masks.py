@@ -8,8 +8,8 @@ from pathlib import Path
 from PIL import Image
 
 from antehoc.data.listing import counted
+from antehoc.data.notes import Note
 from antehoc.data.samples import Sample
-from antehoc.results import Note
 
 WORDS = r"(?:(?:seg|bin|gt)?mask|seg|segmentation|segmap|gt|ground[\W_]?truth|label|annotation|trimap)s?"
 MASK_FOLDER = re.compile(rf"(?<![a-z]){WORDS}(?![a-z])|^segmentation", re.IGNORECASE)

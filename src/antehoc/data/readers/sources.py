@@ -12,7 +12,7 @@ from antehoc.data.listing import absolute, subfolders
 from antehoc.data.readers import cifar, cub_awa, imagenet, memory
 from antehoc.data.readers.augmented_copies import group_copies
 from antehoc.data.readers.discovery import is_among, read_folder, tables_in
-from antehoc.data.readers.image_list import Manifest
+from antehoc.data.readers.image_list import ImageList
 from antehoc.data.tables.attributes import align, annotate
 from antehoc.data.tables.columns import ColumnError, Roles, find_roles, open_table, refuse_columns
 from antehoc.data.tables.table import is_frame
@@ -82,7 +82,7 @@ def _read(data: Any, attributes: Any, options: DataOptions) -> tuple[Dataset, bo
         return read_folder(data, attributes, options)
     if isinstance(data, Path) or is_frame(data):
         own = attributes is data or (isinstance(data, Path) and is_among(attributes, data))
-        return Manifest(open_table(data, options), options).dataset(own), True
+        return ImageList(open_table(data, options), options).dataset(own), True
     if memory.is_pair(data):
         return memory.read_pair(*data), False
     if hasattr(data, "__iter__") or hasattr(data, "__getitem__"):

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from antehoc.config import DataOptions
 from antehoc.data.dataset import Attributes, Dataset
+from antehoc.data.notes import Note
 from antehoc.data.samples import group_numbers
 from antehoc.data.tables.columns import (
     LABEL_NAMES,
@@ -24,7 +25,6 @@ from antehoc.data.tables.matching import NameIndex, forward_slashes
 from antehoc.data.tables.table import Table, plain
 from antehoc.data.tables.values import is_bookkeeping, read_column
 from antehoc.errors import AntehocError
-from antehoc.results import Note
 
 Links = list[tuple[int, int]]  # a row of the annotations, and an image that it describes
 

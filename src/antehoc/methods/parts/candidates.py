@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from antehoc.concepts.corrections import Correction
 from antehoc.concepts.signatures import from_signature
 from antehoc.config import Settings
 from antehoc.data.dataset import Dataset
@@ -15,7 +16,6 @@ from antehoc.methods.parts.dictionary import SAME, Dictionary, build_dictionary,
 from antehoc.methods.parts.patches import Patches
 from antehoc.methods.parts.selection import Rules, select
 from antehoc.methods.parts.tuning import CORRECTED_SHARE, corrected, part_heads
-from antehoc.storage.review_file import Correction
 from antehoc.training.batches import targets
 
 SCORED_IMAGES = 6_000  # or 12 a class if that is more

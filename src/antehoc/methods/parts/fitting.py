@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from antehoc.concepts.corrections import Correction
 from antehoc.config import Settings
 from antehoc.data.dataset import Dataset
 from antehoc.data.sampling import balanced_rows
@@ -16,7 +17,6 @@ from antehoc.methods.parts.dictionary import same_groups
 from antehoc.methods.parts.patches import Patches
 from antehoc.methods.parts.tuning import held_outputs, part_heads, tune
 from antehoc.model.network import ConceptNet
-from antehoc.storage.review_file import Correction
 from antehoc.training.batches import Batch, Feed, pooled_feed
 from antehoc.training.loop import Session
 from antehoc.training.probe import calibrate, fit_reference, sharpen_reference
@@ -47,7 +47,7 @@ def fit_parts(
         np.concatenate([np.flatnonzero(dataset.splits == name) for name in ("train", "val")])
     )
     if net.families:
-        known = known.take(_affordable(known, patches.capacity(), settings.seed))
+        known = known.take(_rows_that_fit(known, patches.capacity(), settings.seed))
     train, count = known.split("train"), int((known.splits == "train").sum())
     pooled = pooled_feed(known, engine).held
     assert pooled.pooled is not None
@@ -68,7 +68,7 @@ def fit_parts(
     if not net.families:
         favoured = classifier.allowed[pooled.labels]
         favoured[count:] = False  # validation must not know its labels
-        everything, learning, judging = halves(patches.telling_feed(known, favoured))
+        everything, learning, judging = halves(patches.top_patch_feed(known, favoured))
 
     untuned = _snapshot(net)
     anchoring, factor = _choose_anchoring(net, learning, judging, settings, session)
@@ -100,7 +100,7 @@ def _snapshot(net: ConceptNet) -> dict[str, Tensor]:
     return {name: value.clone() for name, value in net.state_dict().items() if name.startswith(tuned)}
 
 
-def _affordable(known: Dataset, capacity: int, seed: int) -> np.ndarray:
+def _rows_that_fit(known: Dataset, capacity: int, seed: int) -> np.ndarray:
     """Attributes need all of an image's patches, so only so many fit; scarce annotations are all kept."""
     assert known.attributes is not None
     annotated = ~np.isnan(known.attributes.values).all(1)

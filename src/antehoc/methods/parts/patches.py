@@ -45,7 +45,7 @@ class Patches:
         """How many images fit in memory with all their patches."""
         return HELD_BYTES // (2 * self.count * self.width)
 
-    def telling_feed(self, dataset: Dataset, favoured: Tensor) -> Feed:
+    def top_patch_feed(self, dataset: Dataset, favoured: Tensor) -> Feed:
         """Of each image, the few patches that decide the current concepts' activations.
 
         `favoured` is (images, concepts): those whose best patches must be kept even if they are weak.

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from antehoc.concepts.audit.finding import Finding
 from antehoc.concepts.audit.stamps import sameness
+from antehoc.concepts.concept import Concept
 from antehoc.concepts.examples import opened
 from antehoc.concepts.statistics import STRONGEST
-from antehoc.explanation.explanation import Floats
-from antehoc.results import Concept, Finding
+from antehoc.system.arrays import Floats
 
 STAMP = 0.03  # the share of a crop that must return pixel for pixel
 BORDER = 0.6  # the share of peaks at the edge; chance gives 0.36

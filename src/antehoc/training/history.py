@@ -1,12 +1,26 @@
-"""Where the metrics of each epoch go while a training runs."""
+"""The metrics of each epoch, and where they go while a training runs."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
-from antehoc.results import Epoch
-from antehoc.storage.run import metrics_log
-from antehoc.system.files import write
+from antehoc.system.files import to_json, write
+
+
+@dataclass(frozen=True)
+class Epoch:
+    """One line of the metrics log."""
+
+    stage: str
+    epoch: int
+    seconds: float
+    losses: dict[str, float]
+    validation: dict[str, float]  # "accuracy", "faithfulness", "agreement" and "loss"; may be empty
+
+
+def metrics_log(history: tuple[Epoch, ...]) -> bytes:
+    return b"".join(to_json(epoch) + b"\n" for epoch in history)
 
 
 @contextmanager
