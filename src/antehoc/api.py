@@ -202,7 +202,7 @@ def _fit(backbone: Backbone, dataset: Dataset, plan: Plan, source: str | None, s
         feature_space=feature_space(net.backbone, settings.backbone, published=settings.tune == "frozen"),
         pixel_scale=dataset.scale,
         classes=dataset.classes,
-        families=net.families,
+        concept_groups=net.concept_groups,
         ranges={} if given is None else given.ranges,
         training_seconds=time.perf_counter() - started + session.restored_seconds,
         edits=plan.corrections,

@@ -171,7 +171,7 @@ def test_answers_and_quantities(annotated, cells, expected):
 
 def test_two_words_are_two_categories_and_a_blank_is_unknown(annotated):
     attributes = annotated(["small", "big", ""]).attributes
-    assert (attributes.ids, attributes.families) == (("x=big", "x=small"), (0, 0))
+    assert (attributes.ids, attributes.concept_groups) == (("x=big", "x=small"), (0, 0))
     np.testing.assert_array_equal(attributes.values, [[0, 1], [1, 0], [NAN, NAN]])
 
 
@@ -235,7 +235,9 @@ def test_joins_that_cannot_be_trusted_are_refused(tree, content, message):
 
 def test_alignment_restores_the_scale_and_categories_of_a_run(annotated):
     trained = annotated(["0", "20", "40"]).attributes
-    later = align(annotated(["10", "20", "80"]).attributes, trained.ids, trained.families, trained.ranges)
+    later = align(
+        annotated(["10", "20", "80"]).attributes, trained.ids, trained.concept_groups, trained.ranges
+    )
     np.testing.assert_allclose(later.values[:, 0], [0.25, 0.5, 1], atol=1e-6)
     later = align(annotated(["Big", "Big", ""]).attributes, ("y", "x=small", "x=big"), (0, 1, 1), {})
     np.testing.assert_array_equal(later.values, [[NAN, 0, 1], [NAN, 0, 1], [NAN] * 3])

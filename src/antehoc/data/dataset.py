@@ -37,7 +37,7 @@ class Attributes:
     """Concept annotations. A categorical column becomes one attribute a value."""
 
     ids: tuple[str, ...]  # the column's name, or `column=value`
-    families: tuple[int, ...]  # equal for the values of one categorical column, else unique; from 0
+    concept_groups: tuple[int, ...]  # equal for the values of one categorical column, else unique; from 0
     values: NDArray[np.float32]  # (images, attributes), from 0 to 1; NaN is unknown
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict)  # continuous ids: what 0 and 1 were
 

@@ -44,7 +44,9 @@ def new_test_split(data: Any, attributes: Any, options: DataOptions, trained_on:
     if (given := trained_on.attributes) is not None:
         found = dataset.attributes
         aligned = (
-            align(found, given.ids, given.families, given.ranges) if found else _recalled(dataset, trained_on)
+            align(found, given.ids, given.concept_groups, given.ranges)
+            if found
+            else _recalled(dataset, trained_on)
         )
         dataset = replace(dataset, attributes=aligned)
 

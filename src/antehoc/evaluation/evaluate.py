@@ -28,11 +28,11 @@ def measure_images(engine: Engine, info: RunInfo, dataset: Dataset, omega: float
 
     def tally(outputs: Outputs, rows: slice) -> Arrays:
         labels, keys = dataset.labels[rows], [picture.key for picture in dataset.pictures[rows]]
-        found = metrics.tally(outputs, labels, keys, len(info.families), omega)
+        found = metrics.tally(outputs, labels, keys, len(info.concept_groups), omega)
         if attributes is not None:
             found["activations"] = outputs.activations
-        if attributes is not None and info.families:
-            answers = metrics.corrections(outputs, attributes.values[rows], info.families)
+        if attributes is not None and info.concept_groups:
+            answers = metrics.corrections(outputs, attributes.values[rows], info.concept_groups)
             found["corrected"] = answers == labels[:, None]
         return found
 
@@ -49,8 +49,8 @@ def _summarise(images: Arrays, info: RunInfo, dataset: Dataset, omega: float) ->
     error = f1 = None
     if "activations" in images and dataset.attributes is not None:
         truth = dataset.attributes.values
-        error = metrics.explanation_error(images["activations"], truth, matched=bool(info.families))
-        f1 = metrics.attribute_f1(images["activations"], truth, info.families)
+        error = metrics.explanation_error(images["activations"], truth, matched=bool(info.concept_groups))
+        f1 = metrics.attribute_f1(images["activations"], truth, info.concept_groups)
     steps = 1 + (info.settings.per_class if info.settings.method == "parts" else metrics.DELETION_STEPS)
     return Evaluation(
         images=len(dataset),
@@ -64,8 +64,8 @@ def _summarise(images: Arrays, info: RunInfo, dataset: Dataset, omega: float) ->
         omega=omega,
         explanation_error=error,
         attribute_f1=f1,
-        given_evidence_share=given_share if info.families else None,
-        discovered_evidence_share=1 - given_share if info.families else None,
+        given_evidence_share=given_share if info.concept_groups else None,
+        discovered_evidence_share=1 - given_share if info.concept_groups else None,
         concepts=len(info.concepts),
         concepts_per_answer=float(images["concepts_per_answer"].mean()),
         calibration_error=metrics.calibration_error(images["probability"], right),

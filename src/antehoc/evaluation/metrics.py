@@ -53,13 +53,15 @@ def tally(
     }
 
 
-def corrections(outputs: Outputs, attributes: Floats, families: Sequence[int]) -> NDArray[np.int64]:
+def corrections(outputs: Outputs, attributes: Floats, concept_groups: Sequence[int]) -> NDArray[np.int64]:
     """The concepts' answer after 0, 1, 2, ... attributes are set to the truth, the most uncertain first."""
-    members = np.equal.outer(np.unique(families), families)  # (families, attributes)
-    found = outputs.activations[:, : len(families)]
+    members = np.equal.outer(np.unique(concept_groups), concept_groups)  # (families, attributes)
+    found = outputs.activations[:, : len(concept_groups)]
     sureness = np.where(members.sum(1) @ members > 1, found, np.maximum(found, 1 - found))
     order = (sureness[:, None] * members).max(2).argsort(1, kind="stable")
-    shifts = (outputs.weights[:, :, : len(families)] * np.nan_to_num(attributes - found)[:, None]) @ members.T
+    shifts = (
+        outputs.weights[:, :, : len(concept_groups)] * np.nan_to_num(attributes - found)[:, None]
+    ) @ members.T
     steps = np.take_along_axis(shifts, order[:, None], 2).cumsum(2)
     return (outputs.concept_logits[:, :, None] + np.pad(steps, ((0, 0), (0, 0), (1, 0)))).argmax(1)
 
@@ -82,11 +84,11 @@ def explanation_error(activations: Floats, attributes: Floats, *, matched: bool)
     return float(np.linalg.norm((found - truth) * known, axis=1)[known.any(1)].mean())
 
 
-def attribute_f1(activations: Floats, attributes: Floats, families: Sequence[int]) -> float | None:
+def attribute_f1(activations: Floats, attributes: Floats, concept_groups: Sequence[int]) -> float | None:
     """The macro-F1 over each attribute column's values, averaged; continuous columns have none."""
     scores = []
-    for family in np.unique(families):
-        columns = np.flatnonzero(np.equal(families, family))
+    for group in np.unique(concept_groups):
+        columns = np.flatnonzero(np.equal(concept_groups, group))
         known = ~np.isnan(attributes[:, columns]).any(1)
         truth, found = attributes[known][:, columns], activations[known][:, columns]
         if known.any() and np.isin(truth, (0, 1)).all():

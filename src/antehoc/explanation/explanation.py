@@ -56,7 +56,7 @@ class Explanation:
     maps: Floats  # (concepts, rows, columns), from 0 to 1
     weights: Floats  # (classes, concepts)
     biases: Floats  # (classes,)
-    families: tuple[int, ...] = ()  # equal for the first concepts that are values of one attribute
+    concept_groups: tuple[int, ...] = ()  # equal for the first concepts that are values of one attribute
     reference_logits: Floats | None = None  # only where the answer does not come from the concepts
     unfamiliar: bool = False
     against: str | None = None  # explain the lead over this class, not the class's own score
@@ -141,8 +141,8 @@ class Explanation:
                 raise AntehocError(f"{concept}={value} is out of range: an activation lies from 0 to 1.")
             place = self.known_concepts.position(concept)
             activations[place], fixed[place] = value, True
-        for family in set(self.families):
-            members = np.flatnonzero(np.equal(self.families, family))
+        for group in set(self.concept_groups):
+            members = np.flatnonzero(np.equal(self.concept_groups, group))
             if len(members) > 1 and fixed[members].any():
                 self._share_remainder(activations, members[fixed[members]], members[~fixed[members]])
         return replace(self, activations=activations, reference_logits=None)

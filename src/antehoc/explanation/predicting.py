@@ -67,7 +67,7 @@ def explain_batch(engine: Engine, info: RunInfo, seen: Seen, outputs: Outputs) -
             maps=outputs.maps[row],
             weights=outputs.weights[row],
             biases=outputs.bias,
-            families=info.families,
+            concept_groups=info.concept_groups,
             reference_logits=None if engine.net.answers_by_concepts else outputs.reference_logits[row],
             unfamiliar=bool(familiar[row] < info.familiar_from),
         )

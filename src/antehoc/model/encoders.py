@@ -28,10 +28,10 @@ class PooledEncoder(nn.Module):
     pools by averaging, and are only a guide where it has a class token.
     """
 
-    def __init__(self, width: int, concepts: int, families: Sequence[int]) -> None:
+    def __init__(self, width: int, concepts: int, concept_groups: Sequence[int]) -> None:
         super().__init__()
         self.linear = nn.Linear(width, concepts)
-        self.squash = Squash(families) if families else nn.Sigmoid()
+        self.squash = Squash(concept_groups) if concept_groups else nn.Sigmoid()
 
     def forward(self, pooled: Tensor, patches: Tensor | None) -> Encoded:
         activations = self.squash(self.linear(pooled))
@@ -45,12 +45,12 @@ class PooledEncoder(nn.Module):
 class AttributeEncoder(nn.Module):
     """Given attributes, each read from the patches that its own attention picks."""
 
-    def __init__(self, width: int, families: Sequence[int]) -> None:
+    def __init__(self, width: int, concept_groups: Sequence[int]) -> None:
         super().__init__()
         self.hidden = nn.Sequential(nn.Linear(width, ATTRIBUTE_WIDTH), nn.GELU())
-        self.attention = nn.Linear(ATTRIBUTE_WIDTH, len(families))
-        self.votes = nn.Linear(ATTRIBUTE_WIDTH, len(families))
-        self.squash = Squash(families)
+        self.attention = nn.Linear(ATTRIBUTE_WIDTH, len(concept_groups))
+        self.votes = nn.Linear(ATTRIBUTE_WIDTH, len(concept_groups))
+        self.squash = Squash(concept_groups)
 
     def forward(self, units: Tensor) -> Encoded:
         linear, activation = cast(nn.Linear, self.hidden[0]), self.hidden[1]
@@ -67,25 +67,25 @@ class PartEncoder(nn.Module):
 
     A patch scores `(cosine - threshold) / span`, and a concept's activation is its best patch's score, cut
     to the range 0 to 1. Patches that match a banned direction are hidden from every concept. The
-    other patches lose their `echoes`: the orthonormal directions in which banned things move them.
+    other patches lose their `traces`: the orthonormal directions in which banned things move them.
     """
 
     anchors: Tensor
     spans: Tensor
     banned: Tensor
     ban_thresholds: Tensor
-    echoes: Tensor
+    traces: Tensor
 
-    def __init__(self, width: int, parts: int, families: Sequence[int]) -> None:
+    def __init__(self, width: int, parts: int, concept_groups: Sequence[int]) -> None:
         super().__init__()
         self.standardise = Standardise(width)
-        self.attributes = AttributeEncoder(width, families) if families else None
+        self.attributes = AttributeEncoder(width, concept_groups) if concept_groups else None
         self.set_parts(
             functional.normalize(torch.randn(parts, width), dim=1), torch.zeros(parts), torch.ones(parts)
         )
         self.register_buffer("banned", torch.zeros(0, width))
         self.register_buffer("ban_thresholds", torch.zeros(0))
-        self.register_buffer("echoes", torch.zeros(0, width))
+        self.register_buffer("traces", torch.zeros(0, width))
         self.register_load_state_dict_pre_hook(_make_room_for_bans)
 
     def set_parts(self, anchors: Tensor, thresholds: Tensor, spans: Tensor) -> None:
@@ -104,8 +104,8 @@ class PartEncoder(nn.Module):
         units = self.to_units(patches)
         if len(self.banned):
             shown = ~self.hidden(units)[..., None]
-            if len(self.echoes):
-                units = functional.normalize(units - units @ self.echoes.T @ self.echoes, dim=-1)
+            if len(self.traces):
+                units = functional.normalize(units - units @ self.traces.T @ self.traces, dim=-1)
             units = units * shown
         return units.flatten(1, 2)
 
@@ -145,6 +145,6 @@ class PartEncoder(nn.Module):
 
 
 def _make_room_for_bans(encoder: PartEncoder, state: dict[str, Tensor], prefix: str, *_: Any) -> None:
-    for name in ("banned", "ban_thresholds", "echoes"):
+    for name in ("banned", "ban_thresholds", "traces"):
         if prefix + name in state:
             setattr(encoder, name, getattr(encoder, name).new_zeros(state[prefix + name].shape))

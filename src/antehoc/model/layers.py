@@ -35,10 +35,10 @@ class Squash(nn.Module):
 
     siblings: Tensor
 
-    def __init__(self, families: Sequence[int]) -> None:
+    def __init__(self, concept_groups: Sequence[int]) -> None:
         super().__init__()
-        family = torch.tensor(families)
-        self.register_buffer("siblings", (family[:, None] == family).float(), persistent=False)
+        group = torch.tensor(concept_groups)
+        self.register_buffer("siblings", (group[:, None] == group).float(), persistent=False)
 
     def forward(self, logits: Tensor) -> Tensor:
         """The first concepts belong to `families`; any after them stand alone."""

@@ -47,22 +47,24 @@ class ConceptNet(nn.Module):
         frozen: bool = False,
     ) -> None:
         super().__init__()
-        families = tuple(range(attributes) if isinstance(attributes, int) else attributes)
+        concept_groups = tuple(range(attributes) if isinstance(attributes, int) else attributes)
         if method not in METHODS:
             raise unknown("method", method, METHODS)
-        if concepts < len(families):
-            raise AntehocError(f"{len(families)} attributes need at least as many concepts, not {concepts}.")
+        if concepts < len(concept_groups):
+            raise AntehocError(
+                f"{len(concept_groups)} attributes need at least as many concepts, not {concepts}."
+            )
         if isinstance(backbone, str):
             backbone = create_body(backbone, size, pretrained=True, trainable=not frozen)
-        self.method, self.families = method, families
+        self.method, self.concept_groups = method, concept_groups
         self.backbone = backbone if isinstance(backbone, Backbone) else Backbone(backbone, size)
         width = self.backbone.width
         self.standardise = Standardise(width)
         self.reference = nn.Linear(width, classes)
         self.encoder: PartEncoder | PooledEncoder = (
-            PartEncoder(width, concepts - len(families), families)
+            PartEncoder(width, concepts - len(concept_groups), concept_groups)
             if method == "parts"
-            else PooledEncoder(width, concepts, families)
+            else PooledEncoder(width, concepts, concept_groups)
         )
         self.classifier: LinearClassifier | RelevanceNetwork = (
             RelevanceNetwork(width, concepts, classes, None if frozen else deepcopy(self.backbone))
@@ -86,7 +88,7 @@ class ConceptNet(nn.Module):
     def concept_count(self) -> int:
         if isinstance(self.encoder, PooledEncoder):
             return self.encoder.linear.out_features
-        return len(self.families) + len(self.encoder.directions)
+        return len(self.concept_groups) + len(self.encoder.directions)
 
     def forward(self, images: Tensor, maps: bool = True) -> ConceptOutput:
         """`images` is (images, 3, height, width): uint8 pixels, or floats that are already normalised."""

@@ -51,7 +51,9 @@ def from_data_file(
     pictures = tuple(Picture(name, None if path is None else Path(path), key) for name, path, key in columns)
     if blank is not None and data_file.attributes is not None:
         values = np.frombuffer(zlib.decompress(base64.b64decode(data_file.attributes)), "<f4")
-        blank = Attributes(blank.ids, blank.families, values.reshape(len(pictures), -1).copy(), blank.ranges)
+        blank = Attributes(
+            blank.ids, blank.concept_groups, values.reshape(len(pictures), -1).copy(), blank.ranges
+        )
     return Dataset(
         pictures,
         classes,

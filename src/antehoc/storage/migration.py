@@ -1,6 +1,9 @@
 """From a run of a released format to today's."""
 
 from dataclasses import replace
+from typing import Any
+
+from torch import Tensor
 
 from antehoc.concepts.signatures import in_space
 from antehoc.errors import AntehocError
@@ -8,8 +11,8 @@ from antehoc.storage.folder import INFO, WEIGHTS
 from antehoc.storage.run_info import ID_LENGTH, RUN_FORMAT, RunInfo
 
 
-def from_format_1(info: RunInfo) -> RunInfo:
-    """Format 1 has no seal, and its signatures do not name their feature space."""
+def upgraded_info(info: RunInfo, fields: dict[str, Any]) -> RunInfo:
+    """Format 1 has no seal, calls the concept groups families, and names no feature space."""
     if list(info.classes) != sorted(info.classes):
         raise AntehocError(f"{INFO} is damaged: its classes are out of order. Copy the run again.")
     space = info.settings.backbone
@@ -21,4 +24,12 @@ def from_format_1(info: RunInfo) -> RunInfo:
         each if "/" in each.id else replace(each, signature=in_space(each.signature, space))
         for each in info.edits
     )
-    return replace(info, format=RUN_FORMAT, feature_space=space, concepts=concepts, edits=edits)
+    groups = tuple(fields.get("families", ()))
+    return replace(
+        info, format=RUN_FORMAT, feature_space=space, concept_groups=groups, concepts=concepts, edits=edits
+    )
+
+
+def upgraded_weights(weights: dict[str, Tensor]) -> dict[str, Tensor]:
+    """Format 1 calls the traces of bans echoes."""
+    return {"encoder.traces" if name == "encoder.echoes" else name: value for name, value in weights.items()}

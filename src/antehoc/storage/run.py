@@ -17,7 +17,7 @@ from antehoc.features.timm_models import create_body
 from antehoc.model.network import ConceptNet
 from antehoc.storage.data_file import DataFile, from_data_file, to_data_file
 from antehoc.storage.folder import CHECKED_FILES, INFO, REVIEW, WEIGHTS, RunFolder
-from antehoc.storage.migration import from_format_1
+from antehoc.storage.migration import upgraded_info, upgraded_weights
 from antehoc.storage.review_file import Review, check_format
 from antehoc.storage.run_info import OWN_BACKBONE, RUN_FORMAT, RunInfo
 from antehoc.system.files import to_json
@@ -81,7 +81,7 @@ def read_info(folder: RunFolder) -> RunInfo:
     info = parse(RunInfo, content, f"{path} is damaged")
     fields = json.loads(content)
     if info.format == 1 and "seal" not in fields:
-        return from_format_1(info)
+        return upgraded_info(info, fields)
     if fields.get("seal") != _seal(fields):
         raise AntehocError(f"{path} is damaged: it has changed since it was saved. Copy the run again.")
     return info
@@ -129,10 +129,10 @@ def _restore(info: RunInfo, weights: bytes, body: nn.Module | None) -> ConceptNe
             len(info.classes),
             len(info.concepts),
             method=settings.method,
-            attributes=info.families,
+            attributes=info.concept_groups,
             frozen=settings.tune == "frozen",
         )
-        net.load_state_dict(from_bytes(weights), assign=True)
+        net.load_state_dict(upgraded_weights(from_bytes(weights)), assign=True)
     except Exception as error:  # safetensors and torch share no error type
         cause = (
             "the given backbone" if settings.backbone == OWN_BACKBONE else f"{INFO}, so the run is damaged"

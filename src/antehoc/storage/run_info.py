@@ -31,7 +31,7 @@ class RunInfo:
     feature_space: str = ""  # where its concepts' signatures have a meaning
     pixel_scale: Scale | None = None  # for images of more than 8 bits
     classes: tuple[str, ...]
-    families: tuple[int, ...] = ()  # of the given concepts, which come first
+    concept_groups: tuple[int, ...] = ()  # of the given concepts, which come first
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
     concepts: tuple[Concept, ...] = ()
     concepts_made: int = 0  # ids are never used twice
@@ -43,7 +43,7 @@ class RunInfo:
 
     def blank_attributes(self) -> Attributes | None:
         """The given concepts, for no image."""
-        if not self.families:
+        if not self.concept_groups:
             return None
-        ids = tuple(concept.id for concept in self.concepts[: len(self.families)])
-        return Attributes(ids, self.families, np.zeros((0, len(ids)), np.float32), self.ranges)
+        ids = tuple(concept.id for concept in self.concepts[: len(self.concept_groups)])
+        return Attributes(ids, self.concept_groups, np.zeros((0, len(ids)), np.float32), self.ranges)

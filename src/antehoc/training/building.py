@@ -74,17 +74,17 @@ def feature_space(backbone: Backbone, name: str, *, published: bool) -> str:
 
 def build_network(backbone: Backbone, dataset: Dataset, settings: Settings) -> tuple[ConceptNet, Settings]:
     """The network, and the settings with its size and number of concepts filled in."""
-    families = () if dataset.attributes is None else dataset.attributes.families
+    concept_groups = () if dataset.attributes is None else dataset.attributes.concept_groups
     learned = settings.concepts
-    if learned is None and (families or settings.method != "parts"):
-        learned = 0 if families else min(max(2 * len(dataset.classes), 16), 128)
+    if learned is None and (concept_groups or settings.method != "parts"):
+        learned = 0 if concept_groups else min(max(2 * len(dataset.classes), 16), 128)
     torch.manual_seed(settings.seed)
     net = ConceptNet(
         backbone,
         len(dataset.classes),
-        len(families) + (learned or 0),
+        len(concept_groups) + (learned or 0),
         method=settings.method,
-        attributes=families,
+        attributes=concept_groups,
         frozen=settings.tune == "frozen",
     )
     return net, replace(settings, size=backbone.size, concepts=learned)

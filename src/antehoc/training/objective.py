@@ -58,7 +58,7 @@ class Objective(nn.Module):
         }
         if settings.random_concepts and isinstance(net.encoder, PartEncoder):
             net.encoder.directions.requires_grad_(False)
-        chance = [1 / max(net.families.count(family), 2) for family in net.families]
+        chance = [1 / max(net.concept_groups.count(group), 2) for group in net.concept_groups]
         self.register_buffer("chance", torch.tensor(chance or 0.5), persistent=False)
         self.to(net.reference.weight)
 

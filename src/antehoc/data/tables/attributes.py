@@ -110,7 +110,7 @@ def link_images(
 def align(
     attributes: Attributes,
     ids: Sequence[str],
-    families: Sequence[int],
+    concept_groups: Sequence[int],
     ranges: Mapping[str, Sequence[float]],
 ) -> Attributes:
     """The annotations in a run's order and on its scales. An attribute that they lack is unknown."""
@@ -125,7 +125,9 @@ def align(
             values[:, target] = _rescaled(attributes.values[:, source], *scales)
         elif "=" in name and (sibling := categorical.get(plain(name.partition("=")[0]))) is not None:
             values[:, target] = attributes.values[:, sibling] * 0  # absent wherever the column is known
-    return Attributes(tuple(ids), tuple(families), values, {name: (r[0], r[1]) for name, r in ranges.items()})
+    return Attributes(
+        tuple(ids), tuple(concept_groups), values, {name: (r[0], r[1]) for name, r in ranges.items()}
+    )
 
 
 def _loosely(name: str) -> tuple[str, str]:
@@ -207,7 +209,7 @@ def _read(
         )
     return Attributes(
         ids=tuple(name for column in columns for name in column.ids),
-        families=tuple(family for family, column in enumerate(columns) for _ in column.ids),
+        concept_groups=tuple(group for group, column in enumerate(columns) for _ in column.ids),
         values=np.hstack([column.values for column in columns]),
         ranges={column.ids[0]: column.range for column in columns if column.range},
     )

@@ -39,11 +39,11 @@ def ban(patches: Patches, train: Dataset, signatures: Sequence[str]) -> None:
         donors = [pictures[row] for row in matches.argsort(descending=True) if matches[row] > threshold]
         hosts = [picture for picture, match in zip(pictures, matches, strict=True) if match <= threshold]
         if count := min(len(donors), len(hosts), TRANSPLANTS):
-            echo = _echo(patches, donors[:count], hosts[:count], direction, threshold)
-            encoder.echoes = torch.linalg.qr(torch.cat([encoder.echoes, echo]).T.cpu()).Q.T.to(echo)
+            trace = _trace(patches, donors[:count], hosts[:count], direction, threshold)
+            encoder.traces = torch.linalg.qr(torch.cat([encoder.traces, trace]).T.cpu()).Q.T.to(trace)
 
 
-def _echo(
+def _trace(
     patches: Patches,
     donors: Sequence[Picture],
     hosts: Sequence[Picture],

@@ -45,7 +45,7 @@ def choose_concepts(
     """Install the chosen concepts, untuned. Returns each part's place among the inherited, if any."""
     net = patches.engine.net
     encoder, classifier = part_heads(net)
-    given, classes = len(net.families), len(train.classes)
+    given, classes = len(net.concept_groups), len(train.classes)
     anchors, spreads = _candidates(patches, train, settings, inherited)
     rows = balanced_rows(train.labels, max(SCORED_IMAGES, 12 * classes), settings.seed)
     sample = train.take(rows)

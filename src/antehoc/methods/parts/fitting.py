@@ -46,7 +46,7 @@ def fit_parts(
     known = dataset.take(
         np.concatenate([np.flatnonzero(dataset.splits == name) for name in ("train", "val")])
     )
-    if net.families:
+    if net.concept_groups:
         known = known.take(_rows_that_fit(known, patches.capacity(), settings.seed))
     train, count = known.split("train"), int((known.splits == "train").sum())
     pooled = pooled_feed(known, engine).held
@@ -60,12 +60,12 @@ def fit_parts(
         held = feed.held._replace(pooled=pooled.pooled)
         return held, Feed(held.take(slice(count))), Feed(held.take(slice(count, None)))
 
-    if net.families:
+    if net.concept_groups:
         everything, learning, judging = halves(patches.whole_feed(known))
         if inherited is None:
             _learn_attributes(net, learning, settings, session)
     origins = choose_concepts(patches, train, pooled.pooled, settings, corrections, inherited)
-    if not net.families:
+    if not net.concept_groups:
         favoured = classifier.allowed[pooled.labels]
         favoured[count:] = False  # validation must not know its labels
         everything, learning, judging = halves(patches.top_patch_feed(known, favoured))
@@ -111,7 +111,7 @@ def _learn_attributes(net: ConceptNet, train: Feed, settings: Settings, session:
     """Before any class picks among the attributes, they must be recognised."""
     encoder, classifier = part_heads(net)
     encoder.set_parts(encoder.anchors[:0], encoder.spans[:0], encoder.spans[:0])
-    given = slice(len(net.families))
+    given = slice(len(net.concept_groups))
     classifier.set_weights(classifier.weight.data[:, given], classifier.allowed[:, given])
     tune(net, "attributes", train, settings, session)
 
@@ -156,7 +156,7 @@ def _favour_rare_values(net: ConceptNet, feed: Feed) -> None:
 def _merge_twins(net: ConceptNet) -> list[int]:
     """Make one concept of those that tuning has brought together. Returns the places of those that stay."""
     encoder, classifier = part_heads(net)
-    given, directions = len(net.families), encoder.unit_directions()
+    given, directions = len(net.concept_groups), encoder.unit_directions()
     if not len(directions):
         return []
     groups = same_groups(directions).tolist()
@@ -175,7 +175,7 @@ def _merge_twins(net: ConceptNet) -> list[int]:
 def _set_scale(net: ConceptNet, feed: Feed) -> None:
     """Make 1 mean "as strong as in its clearest images"; the weights change so that the answers do not."""
     encoder, classifier = part_heads(net)
-    given = len(net.families)
+    given = len(net.concept_groups)
     if not len(encoder.spans):
         return
     sample = feed.held.take(torch.from_numpy(balanced_rows(feed.held.labels.cpu().numpy(), 20_000, 0)))

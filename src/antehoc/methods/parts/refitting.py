@@ -39,7 +39,7 @@ def refit(
         calibrate_heads(engine, dataset.split("val"))
         return list(info.concepts)
 
-    patches, train, given = Patches(engine), dataset.split("train"), len(net.families)
+    patches, train, given = Patches(engine), dataset.split("train"), len(net.concept_groups)
     encoder, classifier = part_heads(net)
     settled, ids = classifier.allowed.clone(), [concept.id for concept in info.concepts]
     if signatures := [each.signature for each in new if each.ban and each.signature]:

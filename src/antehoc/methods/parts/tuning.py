@@ -53,7 +53,7 @@ class PartObjective(Objective):
 
     def _as_taught(self, activations: Tensor, attributes: Tensor | None) -> Tensor:
         """Dropping concepts at random makes each a detector in its own right."""
-        given = len(self.net.families)
+        given = len(self.net.concept_groups)
         activations = corrected(activations, attributes, CORRECTED_SHARE)
         return torch.cat(
             [activations[:, :given], functional.dropout(activations[:, given:], CONCEPT_DROPOUT)], 1
@@ -100,7 +100,7 @@ def tune(
     ]
     if encoder.attributes is not None:
         groups.append({"params": encoder.attributes.parameters(), "lr": 4e-3 * pace, "weight_decay": 0.3})
-    batch_size = settings.batch_size or (BATCH_SIZE // 2 if net.families else BATCH_SIZE)
+    batch_size = settings.batch_size or (BATCH_SIZE // 2 if net.concept_groups else BATCH_SIZE)
     steps = max(round(len(train) / batch_size), 1)
     epochs = settings.epochs or max(math.ceil(FEWEST_STEPS / steps), FEWEST_EPOCHS)
     stage = Stage(
