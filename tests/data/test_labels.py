@@ -52,6 +52,7 @@ def jsonl(**rows):
         {"meta/train.txt": "a.png\tx\nb.png\ty\n", "meta/test.txt": "c.png\tx\n"},
         {"labels.csv": "train/a.png,x\ntrain/b.png,y\ntest/c.png,x\n"},
         {"labels.csv": "id,breed\na,x\nb,y\nc,x\n", "sample_submission.csv": "id,label\nc,y\n"},
+        {"labels.json": json.dumps([{"id": name, "label": label} for name, label in ("ax", "by", "cx")])},
         {"labels.txt": "image label\na.png x\nb.png y\nc.png x\n"},
         {"export.csv": "choice,image\nx,/up/1/0a1b2c3d-a.png\ny,https://host/b.png?v=1&w=2\nx,/f/?d=c.png\n"},
     ],
@@ -311,7 +312,55 @@ def test_a_stray_cell_among_one_hot_columns_is_named(folder):
         read_dataset(root)
 
 
-def test_parts_do_not_stand_in_for_a_label_column_of_another_name(folder):
-    root = folder(["part_1/a.png", "part_2/b.png"], {"t.csv": "image,kind\na.png,x\nb.png,y\n"})
+@pytest.mark.parametrize("part", ["part_", "images_00"])
+def test_parts_do_not_stand_in_for_a_label_column_of_another_name(folder, part):
+    root = folder([f"{part}1/a.png", f"{part}2/b.png"], {"t.csv": "image,kind\na.png,x\nb.png,y\n"})
     with pytest.raises(AntehocError, match="no label column"):
         read_dataset(root)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"train.txt": "1.png\n3.png\n", "test.txt": "2.png\n4.png\n"},
+        {"meta/train.txt": "cat/1\ndog/3\n", "meta/test.txt": "cat/2\ndog/4\n", "meta/trainval.txt": "2\n"},
+        {"TrainImages.txt": "1.png\n3.png\n", "TestImages.txt": "2.png\n4.png\n"},
+        {"train.txt": "1\n3", "test.txt": "2\n4", "t.csv": "id,label\n1,x\n2,x\n3,x\n4,y"},
+    ],
+)
+def test_lists_of_bare_names_give_the_splits(folder, files):
+    dataset = read_dataset(folder(SORTED, files))
+    assert dataset.splits.tolist() == ["train", "test", "train", "test"]
+    assert "test.txt" not in said(dataset)
+
+
+@pytest.mark.parametrize(
+    ("test", "cause"), [("1.png\n", "both test and train"), ("cat\ndog\n", "test.txt is not read")]
+)
+def test_a_list_that_is_no_split_is_named_and_holds_nothing_out(folder, test, cause):
+    dataset = read_dataset(folder(SORTED, {"train.txt": "1.png\n3.png\n", "test.txt": test}))
+    assert "test" not in dataset.splits
+    assert cause in said(dataset)
+
+
+@pytest.mark.parametrize(
+    "classes",
+    [("00", "01"), ("2019", "2020"), ("n01440764", "n01443537"), ("mask", "no_mask"), ("copy", "original")],
+)
+@pytest.mark.parametrize(
+    "table",
+    ["image,category,red\n{0}/1.png,in,1\n{0}/2.png,out,0\n{1}/1.png,in,1\n", "class,legs\n{0},1\n{1},2\n"],
+)
+@pytest.mark.parametrize("given", [False, True])
+def test_ordinary_class_folders_are_not_overruled_by_attributes(folder, classes, table, given):
+    images = [f"{name}/{file}" for name in classes for file in ("1.png", "1.jpg", "2.png")]
+    root = folder(images, {"attributes.csv": table.format(*classes)})
+    dataset = read_dataset(root, root / "attributes.csv" if given else None)
+    assert (dataset.classes, len(set(dataset.groups))) == (classes, 6)
+
+
+def test_a_table_that_overrules_numbered_folders_says_so(folder):
+    table = "image,species\na.png,x\nb.png,y\nc.png,x\n"
+    dataset = read_dataset(folder(["2019/a.png", "2019/b.png", "2020/c.png"], {"t.csv": table}))
+    assert dataset.classes == ("x", "y")
+    assert "not from folders such as 2019" in said(dataset)

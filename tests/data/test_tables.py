@@ -12,6 +12,7 @@ from pyarrow import parquet
 
 from antehoc.config import DataOptions
 from antehoc.data import limits
+from antehoc.data.dataset import Attributes
 from antehoc.data.readers.sources import read_dataset
 from antehoc.data.tables.attributes import align
 from antehoc.errors import AntehocError
@@ -235,9 +236,8 @@ def test_joins_that_cannot_be_trusted_are_refused(tree, content, message):
 
 def test_alignment_restores_the_scale_and_categories_of_a_run(annotated):
     trained = annotated(["0", "20", "40"]).attributes
-    later = align(
-        annotated(["10", "20", "80"]).attributes, trained.ids, trained.concept_groups, trained.ranges
-    )
+    later = align(annotated(["10", "20", "80"]).attributes, trained)
     np.testing.assert_allclose(later.values[:, 0], [0.25, 0.5, 1], atol=1e-6)
-    later = align(annotated(["Big", "Big", ""]).attributes, ("y", "x=small", "x=big"), (0, 1, 1), {})
+    trained = Attributes(("y", "x=small", "x=big"), (0, 1, 1), trained.values)
+    later = align(annotated(["Big", "Big", ""]).attributes, trained)
     np.testing.assert_array_equal(later.values, [[NAN, 0, 1], [NAN, 0, 1], [NAN] * 3])

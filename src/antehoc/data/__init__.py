@@ -1,1 +1,1 @@
-"""Sources, images, splits, caches and augmentation."""
+"""From what users keep to checked, labelled images in splits."""

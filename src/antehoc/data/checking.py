@@ -8,16 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from antehoc.data.dataset import Dataset, Picture, Scale
-from antehoc.data.images.duplicates import components, duplicate_pairs
-from antehoc.data.images.fingerprints import Fingerprint, content_key, fingerprint
+from antehoc.data.groups import components, merged
+from antehoc.data.images.duplicates import duplicate_pairs
+from antehoc.data.images.fingerprints import Fingerprint, fingerprint
 from antehoc.data.images.parallel import for_all
 from antehoc.data.images.rasters import MissingExtraError
 from antehoc.data.images.scaling import EIGHT_BIT, common_scale
 from antehoc.data.notes import Note
 from antehoc.errors import AntehocError, ImageError
 from antehoc.system.progress import track
-
-__all__ = ["check", "content_key", "copies"]
 
 RANKS = {"train": 0, "": 1, "val": 2, "test": 3}  # an undecided image is a training image until drawn
 FAINT = 1 / 64  # of the scale: four grey levels
@@ -31,14 +30,9 @@ def check(dataset: Dataset, trained_on: Dataset | None = None) -> Dataset:
     dataset, prints = _readable(dataset, trained_on)
     photos = components(len(dataset), duplicate_pairs(dataset.pictures, prints))
     kept, notes = _repeats(dataset, photos)
-
-    first: dict[int, int] = {}
-    links = [(first.setdefault(group, row), row) for row, group in enumerate(dataset.groups.tolist())]
-    links += enumerate(photos.tolist())
-    groups = components(len(dataset), links)
+    groups = merged(dataset.groups, enumerate(photos.tolist()))
     dataset = replace(dataset, groups=groups).take(np.flatnonzero(kept))
-    dataset = replace(dataset, notes=(*dataset.notes, *notes, *_straddling(dataset)))
-    return _without_empty_classes(dataset)
+    return _without_empty_classes(dataset.noted(*notes, *_straddling(dataset)))
 
 
 def copies(pictures: Sequence[Picture], originals: Sequence[Picture]) -> NDArray[np.bool_]:
@@ -84,8 +78,7 @@ def _readable(dataset: Dataset, trained_on: Dataset | None) -> tuple[Dataset, li
         for each, result in zip(dataset.pictures, prints, strict=True)
     )
     notes.sort(key=lambda note: note.subject)
-    notes += _doubts(dataset, prints)
-    return replace(dataset, pictures=pictures, notes=(*dataset.notes, *notes)), prints
+    return replace(dataset, pictures=pictures).noted(*notes, *_doubts(dataset, prints)), prints
 
 
 def _measured(dataset: Dataset) -> tuple[Dataset, list[Fingerprint | ImageError]]:
@@ -98,7 +91,8 @@ def _measured(dataset: Dataset) -> tuple[Dataset, list[Fingerprint | ImageError]
     }
     training = [each for row, each in rasters.items() if dataset.splits[row] in ("train", "")]
     ranges = [each.range for each in training if each.range]
-    dataset = dataset.scaled(common_scale(ranges) if ranges else EIGHT_BIT if training else None)
+    scale = EIGHT_BIT if training else None
+    dataset = dataset.scaled(common_scale(ranges) if ranges else scale)
     if rasters and dataset.scale != EIGHT_BIT:
         again = _fingerprints([dataset.pictures[row] for row in rasters], "Scaling images")
         for row, result in zip(rasters, again, strict=True):
@@ -134,19 +128,17 @@ def _repeats(dataset: Dataset, photos: NDArray[np.int64]) -> tuple[NDArray[np.bo
     """Which images to keep, and a note for every copy of a photo after the first."""
     kept = np.ones(len(dataset), dtype=bool)
     repeated = np.flatnonzero(np.bincount(photos)[photos] > 1).tolist()
+    repeated.sort(key=lambda row: (RANKS[str(dataset.splits[row])], dataset.pictures[row].name))
     originals: dict[int, int] = {}
     notes = []
-    for row in sorted(
-        repeated, key=lambda row: (RANKS[str(dataset.splits[row])], dataset.pictures[row].name)
-    ):
+    for row in repeated:
         original = originals.setdefault(photos[row], row)
         if original == row:
             continue
         name, split, earlier = dataset.pictures[row].name, dataset.splits[row], dataset.splits[original]
         message = f"{name} is the same photo as {dataset.pictures[original].name}"
         if dataset.labels[row] != dataset.labels[original]:
-            label, other = (dataset.classes[dataset.labels[index]] for index in (row, original))
-            message += f", but labelled {label!r} and not {other!r}"
+            message += f", but labelled {dataset.label(row)!r} and not {dataset.label(original)!r}"
         if split in ("val", "test") and split != earlier:
             kept[row] = False
             message += f". That one is in {earlier or 'train'}, so this one is left out of {split}."
@@ -158,19 +150,17 @@ def _repeats(dataset: Dataset, photos: NDArray[np.int64]) -> tuple[NDArray[np.bo
 
 def _straddling(dataset: Dataset) -> list[Note]:
     """The user's own splits stand, but a patient on both sides of one flatters the figures."""
-    train = dataset.groups[dataset.splits == "train"]
-    val = dataset.groups[dataset.splits == "val"]
-    shared = (np.isin(dataset.splits, ("val", "test")) & np.isin(dataset.groups, train)) | (
-        (dataset.splits == "test") & np.isin(dataset.groups, val)
-    )
-    if not shared.any():
+    groups, splits = dataset.groups, dataset.splits
+    with_train = np.isin(splits, ("val", "test")) & np.isin(groups, groups[splits == "train"])
+    with_val = (splits == "test") & np.isin(groups, groups[splits == "val"])
+    names = dataset.names(with_train | with_val)
+    if not names:
         return []
-    name = min(dataset.pictures[row].name for row in np.flatnonzero(shared))
     message = (
-        f"{shared.sum():,} held-out images, such as {name}, share their group with another split, "
+        f"{len(names):,} held-out images, such as {min(names)}, share their group with another split, "
         "so the figures may be too good. Remove the split column to have whole groups drawn."
     )
-    return [Note("warning", name, message)]
+    return [Note("warning", min(names), message)]
 
 
 def _without_empty_classes(dataset: Dataset) -> Dataset:
@@ -180,4 +170,4 @@ def _without_empty_classes(dataset: Dataset) -> Dataset:
         Note("warning", name, f"The class {name!r} has no usable image and is left out.")
         for name in sorted(set(dataset.classes) - set(classes))
     ]
-    return replace(dataset, classes=classes, labels=labels.astype(np.int64), notes=(*dataset.notes, *notes))
+    return replace(dataset, classes=classes, labels=labels.astype(np.int64)).noted(*notes)

@@ -59,6 +59,19 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.pictures)
 
+    def label(self, row: int) -> str:
+        return self.classes[self.labels[row]]
+
+    def names(self, chosen: NDArray[np.bool_]) -> list[str]:
+        return [self.pictures[row].name for row in np.flatnonzero(chosen)]
+
+    def files(self) -> dict[int, Path]:
+        """The path of each row whose image is a file."""
+        return {row: each.source for row, each in enumerate(self.pictures) if isinstance(each.source, Path)}
+
+    def noted(self, *notes: Note) -> Self:
+        return replace(self, notes=(*self.notes, *notes))
+
     def take(self, rows: Sequence[int] | NDArray[np.integer]) -> Self:
         """These images, in this order."""
         index = np.asarray(rows, dtype=np.int64)

@@ -22,9 +22,7 @@ def own_test_split(trained_on: Dataset) -> Dataset:
     if "test" in trained_on.splits:
         return trained_on.split("test")
     images = trained_on.split("val" if "val" in trained_on.splits else "train")
-    return replace(
-        images, notes=(*images.notes, Note("warning", "test", f"There are no test images. {SEEN}"))
-    )
+    return images.noted(Note("warning", "test", f"There are no test images. {SEEN}"))
 
 
 def new_test_split(data: Any, attributes: Any, options: DataOptions, trained_on: Dataset) -> Dataset:
@@ -43,26 +41,21 @@ def new_test_split(data: Any, attributes: Any, options: DataOptions, trained_on:
     dataset = replace(dataset, classes=trained_on.classes, labels=places[dataset.labels])
     if (given := trained_on.attributes) is not None:
         found = dataset.attributes
-        aligned = (
-            align(found, given.ids, given.concept_groups, given.ranges)
-            if found
-            else _recalled(dataset, trained_on)
-        )
+        aligned = align(found, given) if found else _recalled(dataset, trained_on, given)
         dataset = replace(dataset, attributes=aligned)
 
     seen = _seen(dataset, trained_on)
     if seen.all():
-        return replace(dataset, notes=(*dataset.notes, Note("warning", "test", SEEN)))
-    leaks = [
-        Note("leak", name, f"{name} is one of the training images, so it is left out.")
-        for name in (dataset.pictures[row].name for row in np.flatnonzero(seen))
-    ]
-    return replace(dataset.take(np.flatnonzero(~seen)), notes=(*dataset.notes, *leaks))
+        return dataset.noted(Note("warning", "test", SEEN))
+    cause = "is one of the training images, so it is left out."
+    leaks = [Note("leak", name, f"{name} {cause}") for name in dataset.names(seen)]
+    return dataset.take(np.flatnonzero(~seen)).noted(*leaks)
 
 
 def _seen(dataset: Dataset, trained_on: Dataset) -> NDArray[np.bool_]:
     """Which images the model has learned from, as these files or as copies of them."""
-    learned = trained_on.split("train", *({"val"} & set(trained_on.made_splits))).pictures
+    splits = ("train", "val") if "val" in trained_on.made_splits else ("train",)
+    learned = trained_on.split(*splits).pictures
     keys = {picture.key for picture in learned}
     seen = np.array([picture.key in keys for picture in dataset.pictures])
     # The run's own images were compared before it was trained.
@@ -72,10 +65,8 @@ def _seen(dataset: Dataset, trained_on: Dataset) -> NDArray[np.bool_]:
     return seen
 
 
-def _recalled(dataset: Dataset, trained_on: Dataset) -> Attributes:
+def _recalled(dataset: Dataset, trained_on: Dataset, given: Attributes) -> Attributes:
     """The annotations that the run has for these images."""
-    given = trained_on.attributes
-    assert given is not None
     rows = {picture.key: row for row, picture in enumerate(trained_on.pictures)}
-    padded = np.pad(given.values, ((0, 1), (0, 0)), constant_values=np.nan)
+    padded = np.pad(given.values, ((0, 1), (0, 0)), constant_values=np.nan)  # a last row, of unknowns
     return replace(given, values=padded[[rows.get(picture.key, -1) for picture in dataset.pictures]])

@@ -3,10 +3,10 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from antehoc.data.notes import Note
+from antehoc.data.notes import Note, file_notes
 from antehoc.errors import AntehocError
 
 IMAGE_SUFFIXES = (
@@ -34,13 +34,14 @@ def entries(folder: Path) -> list[os.DirEntry[str]]:
     """What a folder holds, sorted by name, without hidden files, junk and antehoc's own outputs."""
     try:
         with os.scandir(folder) as found:
-            kept = [e for e in found if not e.name.startswith((".", "~$")) and e.name.lower() not in JUNK]
+            return sorted((entry for entry in found if not _is_ignored(entry)), key=lambda entry: entry.name)
     except OSError as error:
         raise AntehocError(f"{folder} cannot be listed: {error.strerror}. Check its rights.") from error
-    return sorted((entry for entry in kept if not _is_output(entry)), key=lambda entry: entry.name)
 
 
-def _is_output(entry: os.DirEntry[str]) -> bool:
+def _is_ignored(entry: os.DirEntry[str]) -> bool:
+    if entry.name.startswith((".", "~$")) or entry.name.lower() in JUNK:
+        return True
     if not entry.is_dir():
         return entry.name.endswith(".png") and bool(OWN_FIGURES.fullmatch(entry.name))
 
@@ -75,20 +76,28 @@ def unread_files(names: Iterable[str]) -> list[Note]:
     kinds |= {f".{suffix}": kind for kind, suffixes in UNREAD_FORMATS.items() for suffix in suffixes.split()}
     found = defaultdict(list)
     for name in names:
-        suffix = ".nii.gz" if name.lower().endswith(".nii.gz") else "." + name.rpartition(".")[2].lower()
+        suffix = "." + name.rpartition(".")[2].lower()
+        if name.lower().endswith(".nii.gz"):
+            suffix = ".nii.gz"
         if suffix in kinds:
             found[suffix].append(name)
     notes = []
     for suffix, files in found.items():
         way_out = "Unpack" if kinds[suffix] == "archive" else "Convert to PNG or TIFF"
-        message = f"{counted(files, 'file')} not read ({kinds[suffix]}, {suffix}). {way_out} what you need."
-        notes.append(Note("skipped", files[0], message))
+        rest = f"not read ({kinds[suffix]}, {suffix}). {way_out} what you need."
+        notes += file_notes("skipped", files, "file", rest)
     return notes
 
 
-def counted(names: Sequence[str], noun: str) -> str:
-    """The start of a sentence about these files."""
-    return f"{names[0]} is" if len(names) == 1 else f"{len(names):,} {noun}s, such as {names[0]}, are"
+def mentions(names: Iterable[str], hints: str) -> bool:
+    """Whether any name holds one of these words: a fast test that spares most data a slow pattern."""
+    text = "/".join(names).lower()
+    return any(hint in text for hint in hints.split())
+
+
+def folder_and_stem(name: str) -> tuple[str, str]:
+    folder, _, stem = name.rpartition(".")[0].rpartition("/")
+    return folder, stem
 
 
 def holds_images(folder: Path) -> bool:

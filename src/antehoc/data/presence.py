@@ -30,14 +30,13 @@ def still_there(dataset: Dataset) -> Dataset:
     keys = list(for_all(content_key, dataset.pictures))
     gone = np.array([isinstance(key, ImageError) for key in keys])
     same = np.array([key == picture.key for key, picture in zip(keys, dataset.pictures, strict=True)])
-    if len(changed := np.flatnonzero(~gone & ~same)):
+    if changed := dataset.names(~gone & ~same):
         more = f", and so have {len(changed) - 1:,} more images" if len(changed) > 1 else ""
-        raise ChangedError(f"{dataset.pictures[changed[0]].name} has changed since the training{more}.")
+        raise ChangedError(f"{changed[0]} has changed since the training{more}.")
     if 2 * gone.sum() > len(gone):
         return dataset
-    names = [dataset.pictures[row].name for row in np.flatnonzero(gone)]
-    notes = [Note("skipped", name, f"{name} is no longer there.") for name in names]
-    return replace(dataset.take(np.flatnonzero(~gone)), notes=(*dataset.notes, *notes))
+    notes = [Note("skipped", name, f"{name} is no longer there.") for name in dataset.names(gone)]
+    return dataset.take(np.flatnonzero(~gone)).noted(*notes)
 
 
 def relocated(trained_on: Dataset, data: Any, options: DataOptions) -> Dataset:

@@ -8,9 +8,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from antehoc.data.dataset import Dataset, Picture
+from antehoc.data.groups import group_numbers
 from antehoc.data.limits import MAX_CLASSES
 from antehoc.data.notes import Note
 from antehoc.errors import AntehocError
@@ -43,13 +43,6 @@ def split_above(name: str) -> str:
 @lru_cache(maxsize=1024)
 def _split_of_folder(folder: str) -> str:
     return next(filter(None, map(split_named, folder.split("/"))), "")
-
-
-def group_numbers(names: Sequence[str]) -> NDArray[np.int64]:
-    """Equal numbers for equal names, and a number of its own for each blank."""
-    first: dict[str, int] = {}
-    rows = [first.setdefault(name.casefold(), row) if name else row for row, name in enumerate(names)]
-    return np.array(rows, dtype=np.int64)
 
 
 def assemble(samples: Sequence[Sample], origin: str, notes: Iterable[Note] = ()) -> Dataset:

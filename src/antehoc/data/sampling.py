@@ -6,7 +6,8 @@ from numpy.typing import NDArray
 
 def balanced_rows(labels: NDArray[np.int64], most: int, seed: int) -> NDArray[np.int64]:
     """At most `most` rows, in order, with every class as large as it can evenly be."""
-    order = np.random.default_rng(seed).permutation(len(labels))
-    order = order[np.argsort(labels[order], kind="stable")]
-    place = np.arange(len(order)) - np.searchsorted(labels[order], labels[order])
-    return np.sort(order[np.argsort(place, kind="stable")[:most]])
+    shuffled = np.random.default_rng(seed).permutation(len(labels))
+    by_class = shuffled[np.argsort(labels[shuffled], kind="stable")]
+    class_starts = np.searchsorted(labels[by_class], labels[by_class])
+    place_in_class = np.arange(len(labels)) - class_starts
+    return np.sort(by_class[np.argsort(place_in_class, kind="stable")[:most]])

@@ -19,7 +19,7 @@ VAL_PER_CLASS = 10  # lifts that cap where there are many classes
 def assign_splits(dataset: Dataset, seed: int) -> Dataset:
     """Every image in a split. Val and test are drawn from the training images, if they are missing."""
     if len(np.unique(dataset.labels)) < 2:
-        found = f"only the class {dataset.classes[dataset.labels[0]]!r}" if len(dataset) else "no images"
+        found = f"only the class {dataset.label(0)!r}" if len(dataset) else "no images"
         raise AntehocError(
             f"The data has {found}, and a classifier needs at least two classes. "
             "Give a folder with a folder for each class, or a table with two or more labels."
@@ -43,7 +43,9 @@ def assign_splits(dataset: Dataset, seed: int) -> Dataset:
         if not drawn:
             message = f"There are too few images or groups to set any aside for {name}."
             notes.append(Note("warning", name, message))
-    made = {*dataset.made_splits, *missing, *(() if "train" in dataset.splits else ("train",))}
+    made = {*dataset.made_splits, *missing}
+    if "train" not in dataset.splits:
+        made.add("train")
     return replace(
         dataset,
         splits=splits,
@@ -97,8 +99,13 @@ def _draw(
 ) -> tuple[list[int], list[list[int]]]:
     """The rows drawn and the groups not drawn. Counts `wanted` and `left`, both per class, down."""
 
-    def spare(rows: list[int]) -> bool:
-        return all(left[label] > count for label, count in Counter(labels[row] for row in rows).items())
+    def fits(rows: list[int]) -> bool:
+        """Whether taking a group brings the classes nearer to their quotas, and empties none."""
+        if len(rows) == 1:  # the same rule, faster
+            return wanted[labels[rows[0]]] > 0 and left[labels[rows[0]]] > 1
+        held = Counter(labels[row] for row in rows)
+        gain = sum(count * (2 * wanted[label] - count) for label, count in held.items())  # in squared error
+        return gain > 0 and all(left[label] > count for label, count in held.items())
 
     def take(rows: list[int]) -> None:
         drawn.extend(rows)
@@ -109,12 +116,7 @@ def _draw(
     drawn: list[int] = []
     passed = []
     for rows in groups:
-        if len(rows) == 1:
-            fits = wanted[labels[rows[0]]] > 0 and left[labels[rows[0]]] > 1
-        else:  # a group is taken if that brings the classes nearer to their quotas
-            held = Counter(labels[row] for row in rows)
-            fits = sum(n * (2 * wanted[label] - n) for label, n in held.items()) > 0 and spare(rows)
-        if fits:
+        if fits(rows):
             take(rows)
         else:
             passed.append(rows)

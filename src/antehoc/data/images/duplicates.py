@@ -4,12 +4,13 @@ Thumbnails propose pairs in linear time; a closer look at both images decides. A
 a test image, so the closer look is strict. Differences are in grey levels, from 0 to 255.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from antehoc.data.dataset import Picture
+from antehoc.data.groups import Pair
 from antehoc.data.images.decoding import opened
 from antehoc.data.images.fingerprints import Fingerprint, miniature
 from antehoc.data.images.parallel import thread_pool
@@ -32,8 +33,6 @@ LEAST_DETAIL = 1.0
 LARGEST_DRIFT = 0.52
 DRIFT_PER_NOISE = 0.38
 LUMA = np.array([0.299, 0.587, 0.114], dtype=np.float32)
-
-Pair = tuple[int, int]
 
 
 def duplicate_pairs(pictures: Sequence[Picture], prints: Sequence[Fingerprint]) -> list[Pair]:
@@ -60,20 +59,8 @@ def duplicate_pairs(pictures: Sequence[Picture], prints: Sequence[Fingerprint]) 
     return pairs + [pair for pair, same in zip(candidates, verdicts, strict=True) if same]
 
 
-def components(count: int, pairs: Iterable[Pair]) -> NDArray[np.int64]:
-    """For each row, the first row that the pairs connect it to."""
-    from scipy.sparse import coo_matrix
-    from scipy.sparse.csgraph import connected_components
-
-    ends = np.array(list(pairs), dtype=np.int64).reshape(-1, 2).T
-    graph = coo_matrix((np.ones(ends.shape[1]), tuple(ends)), shape=(count, count))
-    _, labels = connected_components(graph, directed=False)
-    _, first = np.unique(labels, return_index=True)
-    return first[labels].astype(np.int64)
-
-
-def _close_pairs(thumbnails: NDArray[np.uint8]) -> list[Pair]:
-    """Sort by the signs of random projections, and compare each thumbnail with the next few."""
+def _neighbours(thumbnails: NDArray[np.uint8]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Sort by the signs of random projections, and pair each thumbnail with the next few, if near."""
     # Without their mean, images that are all alike (cells, scans) would share every sign.
     centred = thumbnails - thumbnails.mean(axis=0).astype(np.float32)
     length = centred.shape[1]
@@ -81,20 +68,26 @@ def _close_pairs(thumbnails: NDArray[np.uint8]) -> list[Pair]:
     found = []
     for _ in range(ORDERINGS):
         projected = centred @ random.standard_normal((length, BITS), dtype=np.float32)
-        order = np.argsort(np.packbits(projected > 0, axis=1).view(">u4")[:, 0], kind="stable")
+        hashes = np.packbits(projected > 0, axis=1).view(">u4")[:, 0]
+        order = np.argsort(hashes, kind="stable")
         projected = projected[order]
         for step in range(1, NEIGHBOURS + 1):
             gaps = projected[step:] - projected[:-step]
-            roughly = np.einsum("ij,ij->i", gaps, gaps) / (BITS * length) < (1.5 * THUMBNAIL_TOLERANCE) ** 2
-            near = np.flatnonzero(roughly)
+            mean_squares = np.einsum("ij,ij->i", gaps, gaps) / (BITS * length)
+            near = np.flatnonzero(mean_squares < (1.5 * THUMBNAIL_TOLERANCE) ** 2)
             low, high = np.sort([order[near], order[near + step]], axis=0)
             found.append(low * len(order) + high)
-    low, high = np.divmod(np.unique(np.concatenate(found)), len(thumbnails))
+    return np.divmod(np.unique(np.concatenate(found)), len(thumbnails))
 
+
+def _close_pairs(thumbnails: NDArray[np.uint8]) -> list[Pair]:
+    """The neighbours that deserve a closer look: for each image, the few nearest."""
+    low, high = _neighbours(thumbnails)
+    pixels = thumbnails.reshape(len(thumbnails), -1, 3)
     distance, limit = np.empty(len(low)), np.empty(len(low))
     for start in range(0, len(low), 1 << 16):
         part = slice(start, start + (1 << 16))
-        a, b = (thumbnails[rows[part]].reshape(-1, length // 3, 3).astype(np.float32) for rows in (low, high))
+        a, b = pixels[low[part]].astype(np.float32), pixels[high[part]].astype(np.float32)
         distance[part] = np.sqrt(np.square(a - b).mean(axis=(1, 2)))
         # Faint images must agree more closely, which spares plain drawings a great many closer looks.
         limit[part] = np.minimum(THUMBNAIL_TOLERANCE, 1 + 0.1 * np.sqrt(a.var(axis=1).mean(axis=1)))
@@ -124,11 +117,13 @@ def _same_photo(pictures: tuple[Picture, Picture], prints: tuple[Fingerprint, Fi
     slack = max(1, SIDES[1] / short_side)
     if np.abs(difference.mean(axis=1)).max() > LARGEST_TINT * slack:
         return False
-    shared, differing = ((a + b) @ LUMA / 2).std(axis=1), (difference @ LUMA).std(axis=1)
-    if (np.abs(difference @ LUMA).max(axis=1) > LARGEST_DIFFERENCE + shared / DETAIL_RATIO).any():
+    grey_difference = difference @ LUMA
+    shared = ((a + b) @ LUMA / 2).std(axis=1)  # the detail in each tile
+    differing = grey_difference.std(axis=1)
+    if (np.abs(grey_difference).max(axis=1) > LARGEST_DIFFERENCE + shared / DETAIL_RATIO).any():
         return False
     # Compression and resizing add fine noise, but keep the brightness of each region.
-    drift = (difference @ LUMA).mean(axis=1).std()
+    drift = grey_difference.mean(axis=1).std()
     encoded_alike = prints[0].encoding == prints[1].encoding
     if drift > max(LARGEST_DRIFT * slack**2, 0 if encoded_alike else DRIFT_PER_NOISE * differing.mean()):
         return False

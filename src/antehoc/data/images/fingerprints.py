@@ -52,8 +52,9 @@ def fingerprint(picture: Picture) -> Fingerprint:
             image, doubts = found.image(picture.scale), found.doubts
             values = None if found.values.dtype == np.uint8 else own_range(found.values)
         else:
+            image, values = found, None
             paged = found.format == "TIFF" and getattr(found, "is_animated", False)
-            image, doubts, values = found, (FIRST_PAGE,) if paged else (), None
+            doubts = (FIRST_PAGE,) if paged else ()
         short_side = min(image.size)
         encoding = repr((sorted(image.size), image.format, getattr(image, "quantization", {}).get(0)))
         thumbnail = miniature(image, THUMBNAIL_SIDE).tobytes()

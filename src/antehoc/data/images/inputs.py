@@ -14,7 +14,7 @@ from antehoc.data.dataset import Picture, Scale
 from antehoc.data.images.decoding import blaming
 from antehoc.data.images.pixels import CHANNELS, checked_array, is_deep, to_rgb, upright
 from antehoc.data.images.rasters import is_misread
-from antehoc.data.listing import absolute, walk
+from antehoc.data.listing import absolute, holds_images, walk
 from antehoc.errors import AntehocError
 
 
@@ -37,12 +37,10 @@ def _flatten(images: Any, numbers: Iterator[int], scale: Scale | None) -> Iterat
     if is_single(images):
         yield as_picture(images, f"image {next(numbers)}", scale)
     elif isinstance(images, str | os.PathLike):
-        empty = True
-        for name, path in walk(absolute(images)):
-            empty = False
-            yield Picture(os.path.join(images, name), path)  # noqa: PTH118 (keeps the folder as typed)
-        if empty:
+        if not holds_images(absolute(images)):
             raise AntehocError(f"{images} holds no images. Give a folder of JPEG, PNG or other image files.")
+        for name, path in walk(absolute(images)):
+            yield Picture(os.path.join(images, name), path)  # noqa: PTH118 (keeps the folder as typed)
     elif isinstance(images, Iterable) and getattr(images, "ndim", None) != 0:
         for item in images:
             yield from _flatten(item, numbers, scale)

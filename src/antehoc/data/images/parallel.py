@@ -1,12 +1,11 @@
 """Doing the same to many pictures on every core. An ImageError is a result, and spoils no others."""
 
 import os
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import TypeVar
 
@@ -43,16 +42,17 @@ def in_batches(
 ) -> Iterator[list[tuple[Picture, Result | ImageError]]]:
     """The pictures and their results in order, from threads that stay one batch ahead of the caller."""
     remaining = iter(pictures)
-    pending: deque[tuple[list[Picture], list[Future[list[Result | ImageError]]]]] = deque()
     with thread_pool() as pool:
-        while True:
-            while len(pending) < 2 and (batch := list(islice(remaining, batch_size))):
-                pending.append((batch, [pool.submit(_attempt, work, some) for some in _for_threads(batch)]))
-            if not pending:
-                return
-            batch, futures = pending.popleft()
-            results = [result for future in futures for result in future.result()]
-            yield list(zip(batch, results, strict=True))
+
+        def start_batch() -> tuple[list[Picture], Iterator[list[Result | ImageError]]]:
+            batch = list(islice(remaining, batch_size))
+            return batch, pool.map(partial(_attempt, work), _for_threads(batch))
+
+        batch, results = start_batch()
+        while batch:
+            ahead = start_batch()
+            yield list(zip(batch, chain.from_iterable(results), strict=True))
+            batch, results = ahead
 
 
 def for_all(work: Work[Result], pictures: Sequence[Picture]) -> Iterator[Result | ImageError]:

@@ -13,6 +13,7 @@ from antehoc.data.dataset import Dataset, Picture
 from antehoc.data.notes import Note
 from antehoc.data.samples import Sample, assemble
 from antehoc.errors import AntehocError
+from antehoc.system.files import cache_folder
 
 CLASSES = ("airplane", "automobile", "bird", "cat", "deer", "dog", "frog", "horse", "ship", "truck")
 BATCHES = {**{f"data_batch_{number}": "train" for number in range(1, 6)}, "test_batch": "test"}
@@ -60,8 +61,6 @@ def read_cifar(folder: Path) -> Dataset:
 def download_cifar() -> Path:
     """The folder of batches in the cache, downloaded if it is not there yet."""
     from torchvision.datasets import CIFAR10
-
-    from antehoc.features.cache import cache_folder
 
     root = cache_folder() / "datasets"
     try:

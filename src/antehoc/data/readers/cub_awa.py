@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 
 from antehoc.config import DataOptions
 from antehoc.data.dataset import Attributes, Dataset, Picture
-from antehoc.data.listing import walk
 from antehoc.data.notes import Note
+from antehoc.data.readers.folders import class_samples
 from antehoc.data.samples import Sample, assemble
-from antehoc.data.tables.attributes import Links, attach, link_classes, link_images
+from antehoc.data.tables.attributes import attach
+from antehoc.data.tables.matching import Links, link_classes, link_images
 from antehoc.data.tables.text import numbered, parsing
 from antehoc.errors import AntehocError
 
@@ -62,7 +63,7 @@ def read_awa(folder: Path) -> Dataset:
     for name in numbered(folder / "classes.txt").values():
         images = folder / "JPEGImages" / name
         if images.is_dir():
-            samples += [Sample(Picture(*image), name) for image in walk(images, f"{name}/")]
+            samples += class_samples(images, name)
         else:
             notes.append(Note("warning", name, f"The class {name!r} has no folder in JPEGImages."))
     return assemble(samples, str(folder), notes)
@@ -100,9 +101,8 @@ def annotate_awa(dataset: Dataset, folder: Path, options: DataOptions) -> Datase
     names = list(numbered(folder / "predicates.txt").values())
     shares = options.attribute_values == "continuous"
     values = _matrix(folder / f"predicate-matrix-{options.attribute_values}.txt", classes, names)
-    return _attach(
-        dataset, folder, names, values / 100 if shares else values, link_classes(dataset, classes), shares
-    )
+    links = link_classes(dataset, classes)
+    return _attach(dataset, folder, names, values / 100 if shares else values, links, shares)
 
 
 def _matrix(path: Path, classes: Sequence[str], names: Sequence[str]) -> NDArray[np.float32]:

@@ -3,24 +3,24 @@
 from itertools import islice
 from pathlib import Path
 
-from antehoc.data.dataset import Picture
-from antehoc.data.listing import counted, entries, holds_images, is_image_name, subfolders, walk
-from antehoc.data.notes import Note
+from antehoc.data.dataset import Dataset, Picture
+from antehoc.data.listing import entries, holds_images, is_image_name, subfolders, walk
+from antehoc.data.notes import Note, file_notes
 from antehoc.data.readers.masks import MASK_FOLDER, without_masks
-from antehoc.data.samples import SPLIT_WORDS, Sample, split_named
+from antehoc.data.samples import SPLIT_WORDS, Sample, assemble, split_named
 from antehoc.errors import AntehocError
 
 LAYOUT = "Put each class's images into a folder of its own, or give a table with image and label columns."
 
 
-def read_folders(root: Path) -> tuple[list[Sample], list[Note]]:
+def read_folders(root: Path) -> Dataset:
     """Every image under its class, and notes on what was passed over."""
     notes: list[Note] = []
     top = _unwrapped(root)
     splits = _split_folders(top)
-    samples = []
-    for folder, split in (splits or {top: ""}).items():
-        samples += _classes(root, _unwrapped(folder) if split else folder, split, notes)
+    samples = [] if splits else _classes(root, top, "", notes)
+    for folder, split in splits.items():
+        samples += _classes(root, _unwrapped(folder), split, notes)
     samples = without_masks(samples, notes)
     if splits:
         _check_not_classes(top, splits)
@@ -32,7 +32,11 @@ def read_folders(root: Path) -> tuple[list[Sample], list[Note]]:
     elif not samples or all(sample.label.lower() in SPLIT_WORDS for sample in samples):
         cause = "holds images but no class folders" if holds_images(root) else "holds no images"
         raise AntehocError(f"{root} {cause}. {LAYOUT}")
-    return samples, notes
+    return assemble(samples, str(root), notes)
+
+
+def class_samples(folder: Path, shown_as: str, split: str = "") -> list[Sample]:
+    return [Sample(Picture(*image), folder.name, split) for image in walk(folder, f"{shown_as}/")]
 
 
 def has_class_folders(root: Path) -> bool:
@@ -77,7 +81,7 @@ def _split_folders(root: Path) -> dict[Path, str]:
         if len(inside[only]) == 1 and any(holds_images(child) for child in children if child not in inside):
             return {}
     # Beside splits with real classes, `test/images` is a set without labels.
-    labelled = {f: split for f, split in splits.items() if [c.name for c in inside[f]] != ["images"]}
+    labelled = {child: split for child, split in splits.items() if inside[child] != [child / "images"]}
     return labelled or splits
 
 
@@ -86,7 +90,7 @@ def _classes(root: Path, folder: Path, split: str, notes: list[Note]) -> list[Sa
     samples = []
     for child in subfolders(folder):
         name = _name(root, child)
-        found = [Sample(Picture(*image), child.name, split) for image in walk(child, f"{name}/")]
+        found = class_samples(child, name, split)
         if not found:
             notes.append(Note("warning", name, f"The folder {name} holds no images."))
         samples += found
@@ -96,8 +100,7 @@ def _classes(root: Path, folder: Path, split: str, notes: list[Note]) -> list[Sa
 def _loose(root: Path, folder: Path) -> list[Note]:
     files = (entry.name for entry in entries(folder) if is_image_name(entry.name) and not entry.is_dir())
     prefix = "" if folder == root else f"{_name(root, folder)}/"
-    names = [prefix + name for name in files]
-    return [Note("skipped", names[0], f"{counted(names, 'image')} in no class folder.")] if names else []
+    return file_notes("skipped", [prefix + name for name in files], "image", "in no class folder.")
 
 
 def _name(root: Path, path: Path) -> str:

@@ -10,11 +10,18 @@ from typing import Any
 from antehoc.config import DataOptions
 from antehoc.data.dataset import Dataset, Picture
 from antehoc.data.images.inputs import as_picture
-from antehoc.data.listing import absolute, holds_images, walk
+from antehoc.data.listing import absolute, holds_images, is_image_name, walk
 from antehoc.data.notes import Note
 from antehoc.data.samples import Sample, assemble, split_above, split_named
 from antehoc.data.tables.attributes import annotate
-from antehoc.data.tables.columns import CELLS_SAMPLED, Roles, find_column, find_roles
+from antehoc.data.tables.columns import (
+    CELLS_SAMPLED,
+    LABEL_NAMES,
+    Roles,
+    find_column,
+    find_roles,
+    require_columns,
+)
 from antehoc.data.tables.labels import check_rows, one_hot_columns, read_labels
 from antehoc.data.tables.matching import NameIndex, forward_slashes, is_rooted
 from antehoc.data.tables.table import Table, plain
@@ -34,7 +41,7 @@ class ImageList:
 
     @cached_property
     def roles(self) -> Roles:
-        roles = find_roles(self.table, self.options, strict=False)
+        roles = find_roles(self.table, self.options)
         rarer = (find_column(self.table, name) for name in RARER_LABEL_NAMES)
         roles = roles._replace(label=roles.label or next(filter(None, rarer), None))
         if roles.image or not (roles.label or one_hot_columns(self.table, roles)):
@@ -42,15 +49,22 @@ class ImageList:
         keys = (title for title in self.table.columns if title not in roles and self._names_images(title))
         return roles._replace(image=next(keys, None))
 
-    def has_labels(self) -> bool:
-        """Whether it has both images and something to read as their labels."""
-        return bool(self.roles.image and (self.roles.label or one_hot_columns(self.table, self.roles)))
+    def gives_classes(self) -> bool:
+        """Pairs of image and mask are no labels, and neither are a model's answers."""
+        columns, label = self.table.columns, self.roles.label
+        if label and is_image_name(str(columns[label][0])):
+            return False
+        return self._has_labels() and not {"probability", "unfamiliar"} <= columns.keys()
+
+    def says_label(self) -> bool:
+        """Whether the label column has a name, such as `class`, that no attribute would have."""
+        return plain(self.roles.label or "") in map(plain, LABEL_NAMES)
 
     def read(self) -> tuple[dict[int, Sample], list[Note]]:
         """The sample of each labelled row, by the row's index."""
         table, roles = self.table, self.roles
-        find_roles(table, self.options, strict=True)
-        if not self.has_labels():
+        require_columns(table, self.options)
+        if not self._has_labels():
             role = "image" if roles.label else "label"
             raise AntehocError(
                 f"{table.name} has no {role} column; its columns are {', '.join(list(table.columns)[:12])}. "
@@ -60,18 +74,16 @@ class ImageList:
         images, _, splits, groups = (table.columns[title] if title else blank for title in roles)
         labels = read_labels(table, roles)
         samples, notes, problems = {}, [], []
-        for index, (image, label, split, group) in enumerate(
-            zip(images, labels, splits, groups, strict=True)
-        ):
+        rows = zip(images, labels, splits, groups, strict=True)
+        for index, (image, label, split, group) in enumerate(rows):
             where = table.at(index)
             if not all(isinstance(value, str) for value in (label, split, group)):
                 raise AntehocError(f"{where}: the label, split and group must each be one word or number.")
             if not label:
                 notes.append(Note("skipped", where, f"{where} has no label."))
             elif split and not split_named(split):
-                problems.append(
-                    f"{where}: {split!r} is not a split. Write train, val or test, or leave it blank."
-                )
+                way_out = "Write train, val or test, or leave it blank."
+                problems.append(f"{where}: {split!r} is not a split. {way_out}")
             else:
                 try:
                     samples[index] = Sample(self._picture(image, where), label, split_named(split), group)
@@ -94,6 +106,10 @@ class ImageList:
         options = replace(self.options, image_column=self.roles.image, label_column=self.roles.label)
         links = [(row, image) for image, row in enumerate(samples)]
         return annotate(dataset, replace(self.table, columns=columns), options, links)
+
+    def _has_labels(self) -> bool:
+        """Whether it has both images and something to read as their labels."""
+        return bool(self.roles.image and (self.roles.label or one_hot_columns(self.table, self.roles)))
 
     def _names_images(self, title: str) -> bool:
         """Whether a column such as `id` holds the names of files without their suffix."""

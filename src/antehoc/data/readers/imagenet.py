@@ -9,7 +9,7 @@ from pathlib import Path
 from antehoc.data.dataset import Dataset, Picture
 from antehoc.data.listing import subfolders, walk
 from antehoc.data.notes import Note
-from antehoc.data.readers.folders import read_folders
+from antehoc.data.readers.folders import class_samples, read_folders
 from antehoc.data.samples import Sample, assemble
 from antehoc.data.tables.text import fields, parsing, read_text
 from antehoc.errors import AntehocError
@@ -32,21 +32,18 @@ def is_imagenet(folder: Path) -> bool:
 
 def read_imagenet(folder: Path) -> Dataset:
     """The test labels were never published, so the validation images are the test split, as in papers."""
-    train, val = _parts(folder)
-    samples: list[Sample] = []
-    notes: list[Note] = []
     test = folder / "test"
     if test.is_dir() and _has_wnids(test):  # the user has made all the splits
-        samples, notes = read_folders(folder)
-        return assemble(samples, str(folder), notes)
+        return read_folders(folder)
+    train, val = _parts(folder)
+    samples, notes = [], []
     for part, split in ((train, "train"), (val, "test")):
         if part is None:
             continue
         prefix = "" if part == folder else f"{part.name}/"
         if _has_wnids(part):
             for child in subfolders(part):
-                images = walk(child, f"{prefix}{child.name}/")
-                samples += [Sample(Picture(*image), child.name, split) for image in images]
+                samples += class_samples(child, prefix + child.name, split)
             continue
         labels = _flat_labels(part)
         for name, path in walk(part, prefix):
@@ -61,12 +58,12 @@ def _parts(folder: Path) -> tuple[Path | None, Path | None]:
     """The folders of training and validation images."""
     if folder.name in VAL_FOLDERS:
         return None, folder
-    root = next((folder / inner for inner in KAGGLE_IMAGES if (folder / inner).is_dir()), folder)
-    train, val = (
-        next((root / name for name in names if (root / name).is_dir()), None)
-        for names in (TRAIN_FOLDERS, VAL_FOLDERS)
-    )
-    return train, val
+    root = _first_folder(folder, KAGGLE_IMAGES) or folder
+    return _first_folder(root, TRAIN_FOLDERS), _first_folder(root, VAL_FOLDERS)
+
+
+def _first_folder(parent: Path, names: tuple[str, ...]) -> Path | None:
+    return next((parent / name for name in names if (parent / name).is_dir()), None)
 
 
 def _has_wnids(folder: Path) -> bool:

@@ -7,25 +7,23 @@ from pathlib import Path
 
 from PIL import Image
 
-from antehoc.data.listing import counted
-from antehoc.data.notes import Note
+from antehoc.data.listing import folder_and_stem, mentions
+from antehoc.data.notes import Note, file_notes
 from antehoc.data.samples import Sample
 
 WORDS = r"(?:(?:seg|bin|gt)?mask|seg|segmentation|segmap|gt|ground[\W_]?truth|label|annotation|trimap)s?"
 MASK_FOLDER = re.compile(rf"(?<![a-z]){WORDS}(?![a-z])|^segmentation", re.IGNORECASE)
 AFFIX = re.compile(rf"[ _.-]+{WORDS}(?:[ _.-]*\d{{1,2}})?$|(?<=\d){WORDS}$|^{WORDS}[ _.-]+")
-HINTS = ("mask", "seg", "gt", "truth", "label", "annotation", "trimap")  # a fast test that most data fails
+HINTS = "mask seg gt truth label annotation trimap"
 SAMPLED = 3
 FLAT_SHARE = 0.85  # of a mask's pixels have its commonest four greys; JPEG noise takes some
 
 
 def without_masks(samples: list[Sample], notes: list[Note]) -> list[Sample]:
     """The samples but those named as the mask of another, which are counted in `notes`."""
-    names = [sample.picture.name.lower() for sample in samples]
-    text = "/".join(names)
-    if not any(hint in text for hint in HINTS):
+    if not mentions((sample.picture.name for sample in samples), HINTS):
         return samples
-    places = [name.rpartition(".")[0].rpartition("/")[::2] for name in names]  # folder and stem
+    places = [folder_and_stem(sample.picture.name.lower()) for sample in samples]
     present = set(places)
     masks = {
         row
@@ -36,8 +34,8 @@ def without_masks(samples: list[Sample], notes: list[Note]) -> list[Sample]:
     if not masks:
         return samples
     left_out = [samples[row].picture.name for row in sorted(masks)]
-    message = f"{counted(left_out, 'file')} left out as masks of other images. To use them, give a table."
-    notes.append(Note("skipped", left_out[0], message))
+    rest = "left out as masks of other images. To use them, give a table."
+    notes += file_notes("skipped", left_out, "file", rest)
     kept = [sample for row, sample in enumerate(samples) if row not in masks]
     return _classes_below(kept) if len({sample.label for sample in kept}) == 1 else kept
 
@@ -46,7 +44,7 @@ def _in_mask_folders(samples: Sequence[Sample], places: Sequence[tuple[str, str]
     """A class may be called `mask` and number its files as the others do, so the pixels decide."""
     suspects, photos = defaultdict(list), {}
     marks = {folder: MASK_FOLDER.findall(folder) for folder in {folder for folder, _ in places}}
-    fewest = min(map(len, marks.values()))  # a word in every path, such as `seg_train`, says nothing
+    fewest = min(map(len, marks.values()))  # a word in every path, as in `seg_train`, is no sign
     for row, (folder, stem) in enumerate(places):
         if len(marks[folder]) > fewest:
             suspects[folder].append(row)
@@ -54,11 +52,10 @@ def _in_mask_folders(samples: Sequence[Sample], places: Sequence[tuple[str, str]
             photos[stem] = row
     masks: set[int] = set()
     for rows in suspects.values():
-        twins = [(row, photos[stem]) for row in rows if (stem := AFFIX.sub("", places[row][1])) in photos]
-        if 2 * len(twins) > len(rows) and all(
-            _flatness(samples[mask]) > max(FLAT_SHARE, _flatness(samples[photo]))
-            for mask, photo in twins[:SAMPLED]
-        ):
+        stems = {row: AFFIX.sub("", places[row][1]) for row in rows}
+        twins = [(samples[row], samples[photos[stem]]) for row, stem in stems.items() if stem in photos]
+        flatter = (_flatness(mask) > max(FLAT_SHARE, _flatness(photo)) for mask, photo in twins[:SAMPLED])
+        if 2 * len(twins) > len(rows) and all(flatter):
             masks.update(rows)
     return masks
 

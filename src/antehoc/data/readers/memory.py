@@ -47,13 +47,8 @@ def _files(data: Any) -> Sequence[Any] | None:
     if hasattr(data, "indices") and hasattr(data, "dataset"):
         files = _files(data.dataset)
         return files and [files[index] for index in data.indices]
-    if (
-        hasattr(data, "imgs")
-        and hasattr(data, "class_to_idx")
-        and not getattr(data, "target_transform", None)
-    ):
-        return data.samples
-    return None
+    is_image_folder = hasattr(data, "imgs") and hasattr(data, "class_to_idx")
+    return data.samples if is_image_folder and not getattr(data, "target_transform", None) else None
 
 
 def _class_names(data: Any) -> Sequence[Any]:
@@ -83,8 +78,9 @@ def _read(items: Iterable[Any], names: Sequence[Any], origin: str) -> Dataset:
 
 def _image_and_label(item: Any, where: str) -> tuple[Any, Any]:
     if isinstance(item, Mapping):
-        keys = (next((key for key in USUAL_NAMES[role] if key in item), None) for role in ("image", "label"))
-        item = [item[key] for key in keys if key]
+        images = [item[key] for key in USUAL_NAMES["image"] if key in item]
+        labels = [item[key] for key in USUAL_NAMES["label"] if key in item]
+        item = images[:1] + labels[:1]
     if not isinstance(item, tuple | list) or len(item) < 2:
         raise AntehocError(
             f"{where} is not an image with a label. Give (image, label) pairs, or (images, labels)."

@@ -11,14 +11,14 @@ from antehoc.data.dataset import Dataset
 from antehoc.data.listing import absolute, subfolders
 from antehoc.data.readers import cifar, cub_awa, imagenet, memory
 from antehoc.data.readers.augmented_copies import group_copies
-from antehoc.data.readers.discovery import is_among, read_folder, tables_in
+from antehoc.data.readers.discovery import read_folder
+from antehoc.data.readers.folder_tables import is_among, tables_in
 from antehoc.data.readers.image_list import ImageList
-from antehoc.data.tables.attributes import align, annotate
-from antehoc.data.tables.columns import ColumnError, Roles, find_roles, open_table, refuse_columns
+from antehoc.data.tables.attributes import annotate
+from antehoc.data.tables.columns import COLUMN_OPTIONS, ColumnError, refuse_columns, require_columns
+from antehoc.data.tables.formats import read_table
 from antehoc.data.tables.table import is_frame
 from antehoc.errors import AntehocError
-
-__all__ = ["align", "read_dataset", "read_for_run"]
 
 LAYOUTS = (
     (cifar.is_cifar, cifar.read_cifar),
@@ -27,7 +27,6 @@ LAYOUTS = (
     (imagenet.is_imagenet, imagenet.read_imagenet),
 )
 ANNOTATED_LAYOUTS = ((cub_awa.is_cub, cub_awa.annotate_cub), (cub_awa.is_awa, cub_awa.annotate_awa))
-COLUMN_OPTIONS = [f"{role}_column" for role in Roles._fields]
 NO_TABLE = "the images are not listed by a table. Give the table as DATA, or leave the option out."
 
 
@@ -49,9 +48,8 @@ def read_dataset(data: Any, attributes: Any = None, options: DataOptions = DataO
         elif not from_table:
             refuse_columns(options, COLUMN_OPTIONS, NO_TABLE)
     except OSError as error:
-        raise AntehocError(
-            f"{error.filename or 'The data'} cannot be read: {error.strerror or error}."
-        ) from error
+        what = error.filename or "The data"
+        raise AntehocError(f"{what} cannot be read: {error.strerror or error}.") from error
     return dataset if dataset is data else group_copies(dataset)
 
 
@@ -82,7 +80,7 @@ def _read(data: Any, attributes: Any, options: DataOptions) -> tuple[Dataset, bo
         return read_folder(data, attributes, options)
     if isinstance(data, Path) or is_frame(data):
         own = attributes is data or (isinstance(data, Path) and is_among(attributes, data))
-        return ImageList(open_table(data, options), options).dataset(own), True
+        return ImageList(read_table(data, options), options).dataset(own), True
     if memory.is_pair(data):
         return memory.read_pair(*data), False
     if hasattr(data, "__iter__") or hasattr(data, "__getitem__"):
@@ -96,7 +94,8 @@ def _annotate(dataset: Dataset, source: Any, options: DataOptions, from_table: b
     if isinstance(source, Path) and source.is_dir():
         for recognise, read in ANNOTATED_LAYOUTS:
             if root := _find(source, recognise):
-                refuse_columns(options, [] if from_table else COLUMN_OPTIONS, NO_TABLE)
+                if not from_table:
+                    refuse_columns(options, COLUMN_OPTIONS, NO_TABLE)
                 refuse_columns(options, ["attribute_columns"], f"{root.name} is no table. Leave it out.")
                 return read(dataset, root, options)
         tables = tables_in(source)
@@ -106,9 +105,9 @@ def _annotate(dataset: Dataset, source: Any, options: DataOptions, from_table: b
                 "Give the table of attributes itself."
             )
         source = tables[0]
-    table = open_table(source, options)
+    table = read_table(source, options)
     if not from_table:  # the column options can only mean this table
-        find_roles(table, options, strict=True)
+        require_columns(table, options)
         refuse_columns(options, ["split_column"], NO_TABLE)
     return annotate(dataset, table, options)
 

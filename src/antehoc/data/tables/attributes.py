@@ -1,18 +1,15 @@
 """Concept annotations: read from a table, joined to the images by name, and lined up with a run's."""
 
-import posixpath
-from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from antehoc.config import DataOptions
 from antehoc.data.dataset import Attributes, Dataset
+from antehoc.data.groups import group_numbers
 from antehoc.data.notes import Note
-from antehoc.data.samples import group_numbers
 from antehoc.data.tables.columns import (
     LABEL_NAMES,
     USUAL_NAMES,
@@ -21,22 +18,21 @@ from antehoc.data.tables.columns import (
     refuse_columns,
     require_column,
 )
-from antehoc.data.tables.matching import NameIndex, forward_slashes
+from antehoc.data.tables.matching import Links, link_classes, link_images
 from antehoc.data.tables.table import Table, plain
 from antehoc.data.tables.values import is_bookkeeping, read_column
 from antehoc.errors import AntehocError
 
-Links = list[tuple[int, int]]  # a row of the annotations, and an image that it describes
-
 
 def annotate(dataset: Dataset, table: Table, options: DataOptions, links: Links | None = None) -> Dataset:
     """Attach a table's attributes. `links` is given where the data set was read from this very table."""
-    roles = find_roles(table, options, strict=False)
+    roles = find_roles(table, options)
     notes: list[Note] = []
     per_image = True
     if links is None:
         links, roles, per_image = _link(dataset, table, roles, notes)
-    if not per_image and len(np.unique(dataset.groups)) == len(dataset):
+    ungrouped = len(np.unique(dataset.groups)) == len(dataset)
+    if ungrouped and not per_image:
         cause = f"the rows of {table.name} are classes. Give a table with a row for each image."
         refuse_columns(options, ["group_column"], cause)
     rows = sorted({row for row, _ in links})
@@ -44,10 +40,10 @@ def annotate(dataset: Dataset, table: Table, options: DataOptions, links: Links 
     position = {row: index for index, row in enumerate(rows)}
     compact = [(position[row], image) for row, image in links]
     dataset = attach(dataset, attributes, compact, lambda index: table.at(rows[index]))
-    if roles.group and per_image and len(np.unique(dataset.groups)) == len(dataset):
+    if ungrouped and per_image and roles.group:
         names = {image: str(table.columns[roles.group][row]) for row, image in links}
         dataset = replace(dataset, groups=group_numbers([names.get(i, "") for i in range(len(dataset))]))
-    return replace(dataset, notes=(*dataset.notes, *notes))
+    return dataset.noted(*notes)
 
 
 def attach(dataset: Dataset, attributes: Attributes, links: Links, where: Callable[[int], str]) -> Dataset:
@@ -65,69 +61,21 @@ def attach(dataset: Dataset, attributes: Attributes, links: Links, where: Callab
     return replace(dataset, attributes=replace(attributes, values=values))
 
 
-def link_classes(dataset: Dataset, names: Sequence[str]) -> Links:
-    """Link each row to the images of the class that it names, exactly or but for case and punctuation."""
-    exact = {name: [label] for label, name in enumerate(dataset.classes)}
-    loose, images = defaultdict(list), defaultdict(list)
-    typed = set(names)
-    for label, name in enumerate(dataset.classes):
-        if name not in typed and plain(name):
-            loose[plain(name)].append(label)
-    for image, label in enumerate(dataset.labels.tolist()):
-        images[label].append(image)
-    found = (exact.get(name) or loose.get(plain(name), []) for name in names)
-    return [
-        (row, image) for row, labels in enumerate(found) if len(labels) == 1 for image in images[labels[0]]
-    ]
-
-
-def link_images(
-    dataset: Dataset,
-    names: Sequence[str],
-    where: Callable[[int], str],
-    folder: Path | None = None,
-    labels: Sequence[str] | None = None,
-) -> Links:
-    """Link each row to the image that it names. `labels` decide between files of one name."""
-    index = NameIndex(picture.name for picture in dataset.pictures)
-    at_path = defaultdict(list)
-    for image, picture in enumerate(dataset.pictures):
-        if isinstance(picture.source, Path):
-            at_path[picture.source.as_posix()].append(image)
-    base = (folder or Path.cwd()).as_posix()
-    links = []
-    for row, name in enumerate(names):
-        path = forward_slashes(posixpath.join(base, forward_slashes(name)))
-        found = at_path.get(path) or index.find(name, from_elsewhere=True) if name else []
-        if len(found) > 1 and labels:
-            found = [i for i in found if dataset.classes[dataset.labels[i]] == labels[row]] or found
-        if len(found) > 1 and len(meant := sorted({dataset.pictures[image].name for image in found})) > 1:
-            raise AntehocError(f"{where(row)}: {name} may be {meant[0]} or {meant[1]}. Add its folder.")
-        links += [(row, image) for image in found]
-    return links
-
-
-def align(
-    attributes: Attributes,
-    ids: Sequence[str],
-    concept_groups: Sequence[int],
-    ranges: Mapping[str, Sequence[float]],
-) -> Attributes:
+def align(attributes: Attributes, run: Attributes) -> Attributes:
     """The annotations in a run's order and on its scales. An attribute that they lack is unknown."""
     exact = {name: index for index, name in enumerate(attributes.ids)}
     loose = {_loosely(name): index for index, name in enumerate(attributes.ids)}
     categorical = {plain(name.partition("=")[0]): index for name, index in exact.items() if "=" in name}
-    values = np.full((len(attributes.values), len(ids)), np.nan, dtype=np.float32)
-    for target, name in enumerate(ids):
+    values = np.full((len(attributes.values), len(run.ids)), np.nan, dtype=np.float32)
+    for target, name in enumerate(run.ids):
         source = exact.get(name, loose.get(_loosely(name)))
         if source is not None:
-            scales = attributes.ranges.get(attributes.ids[source], (0, 1)), ranges.get(name, (0, 1))
-            values[:, target] = _rescaled(attributes.values[:, source], *scales)
+            own_range = attributes.ranges.get(attributes.ids[source], (0, 1))
+            run_range = run.ranges.get(name, (0, 1))
+            values[:, target] = _rescaled(attributes.values[:, source], own_range, run_range)
         elif "=" in name and (sibling := categorical.get(plain(name.partition("=")[0]))) is not None:
             values[:, target] = attributes.values[:, sibling] * 0  # absent wherever the column is known
-    return Attributes(
-        tuple(ids), tuple(concept_groups), values, {name: (r[0], r[1]) for name, r in ranges.items()}
-    )
+    return replace(run, values=values)
 
 
 def _loosely(name: str) -> tuple[str, str]:
@@ -149,13 +97,12 @@ def _link(dataset: Dataset, table: Table, roles: Roles, notes: list[Note]) -> tu
     first = next(iter(table.columns))
     key = roles.image or roles.label or first
     names = [value if isinstance(value, str) else "" for value in table.columns[key]]
-    in_memory = not any(isinstance(picture.source, Path) for picture in dataset.pictures)
     links = [] if roles.image else link_classes(dataset, names)
     per_image = not links
     if per_image:
         labels = table.columns[roles.label] if roles.label else None
         links = link_images(dataset, names, table.at, table.folder, labels)
-    if in_memory and len(names) == len(dataset) and (not links or len(links) > len(dataset)):
+    if not dataset.files() and len(names) == len(dataset) and (not links or len(links) > len(dataset)):
         return [(row, row) for row in range(len(dataset))], roles, True  # arrays have no names to join by
     if not links and roles.label and not roles.image and key != first:
         return _link(dataset, table, roles._replace(label=None), notes)  # `category` was an attribute
@@ -174,24 +121,25 @@ def _link(dataset: Dataset, table: Table, roles: Roles, notes: list[Note]) -> tu
     if lacking := len(dataset) - len({image for _, image in links}):
         message = f"{table.name} has no row for {lacking:,} of the images, so their attributes are unknown."
         notes.append(Note("warning", table.name, message))
-    return links, roles._replace(**{"image" if per_image else "label": key}), per_image
+    roles = roles._replace(image=key) if per_image else roles._replace(label=key)
+    return links, roles, per_image
 
 
 def _read(
     table: Table, rows: list[int], roles: Roles, options: DataOptions, per_image: bool, notes: list[Note]
 ) -> Attributes:
     asked = [name.strip() for name in (options.attribute_columns or "").split(",") if name.strip()]
-    titles = dict.fromkeys(require_column(table, name, "attribute_columns") for name in asked)
+    titles = {require_column(table, name, "attribute_columns") for name in asked}
+    titles = titles or table.columns.keys() - set(roles)
     role_names = {plain(name) for name in (*USUAL_NAMES["image"], *LABEL_NAMES)}
     columns, left_out = [], []
     # Sorted, so that the order of the table's columns does not change the model.
-    for title in sorted(
-        titles or table.columns.keys() - set(roles), key=lambda name: (name.casefold(), name)
-    ):
+    for title in sorted(titles, key=lambda name: (name.casefold(), name)):
         cells = [table.columns[title][row] for row in rows]
-        if not all(isinstance(value, str) for value in cells) or (
-            not asked and (plain(title) in role_names or is_bookkeeping(title, cells, per_image))
-        ):
+        usable = all(isinstance(value, str) for value in cells)
+        if usable and not asked:
+            usable = plain(title) not in role_names and not is_bookkeeping(title, cells, per_image)
+        if not usable:
             left_out.append(title)
             message = f"The column {title!r} looks like ids or notes and is not an attribute."
             notes.append(Note("warning", title, f"{message} To use it, name it in --attribute-columns."))

@@ -1,11 +1,11 @@
 """Which column of a table holds the images, the labels, the splits and the groups."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from antehoc.config import DataOptions
 from antehoc.data.listing import is_image_name
-from antehoc.data.tables.table import Table, plain, read_table
+from antehoc.data.tables.table import Table, plain
 from antehoc.errors import AntehocError, unknown
 
 LABEL_NAMES = ("label", "labels", "class", "class_name", "label_name")  # these are never an attribute
@@ -19,6 +19,7 @@ USUAL_NAMES = {
     "split": ("split", "subset", "partition", "set"),
     "group": ("group", "group_id", "patient", "patient_id"),
 }
+COLUMN_OPTIONS = [f"{role}_column" for role in USUAL_NAMES]
 CELLS_SAMPLED = 20
 
 
@@ -35,11 +36,6 @@ class Roles(NamedTuple):
     label: str | None
     split: str | None
     group: str | None
-
-
-def open_table(source: Any, options: DataOptions) -> Table:
-    chosen = [name for name in (options.image_column, options.label_column) if name]
-    return read_table(source, [*chosen, *USUAL_NAMES["image"], *USUAL_NAMES["label"]])
 
 
 def find_column(table: Table, name: str) -> str | None:
@@ -63,21 +59,22 @@ def refuse_columns(options: DataOptions, names: Iterable[str], cause: str) -> No
             raise ColumnError(f"--{name.replace('_', '-')} cannot be used: {cause}", name)
 
 
-def find_roles(table: Table, options: DataOptions, strict: bool) -> Roles:
-    """The columns named in the options, else the usual ones. With `strict`, a named one must exist."""
-    found: dict[str, str | None] = {}
-    for role in Roles._fields:
-        if name := getattr(options, f"{role}_column"):
-            found[role] = (
-                require_column(table, name, f"{role}_column") if strict else find_column(table, name)
-            )
+def require_columns(table: Table, options: DataOptions) -> None:
+    for option in COLUMN_OPTIONS:
+        if name := getattr(options, option):
+            require_column(table, name, option)
+
+
+def find_roles(table: Table, options: DataOptions) -> Roles:
+    """The columns named in the options, where the table has them, and else the usual ones."""
+    asked = {role: getattr(options, f"{role}_column") for role in Roles._fields}
+    found = {role: find_column(table, name) for role, name in asked.items() if name}
     for role, names in USUAL_NAMES.items():
         if found.get(role) is None:
             titles = [title for name in names if (title := find_column(table, name))]
             if role == "image":
-                titles = [
-                    title for title in (*titles, *table.columns) if _holds_images(table, title)
-                ] + titles
+                with_images = [title for title in (*titles, *table.columns) if _holds_images(table, title)]
+                titles = with_images + titles
             found[role] = next((title for title in titles if title not in found.values()), None)
     return Roles(**found)
 

@@ -2,7 +2,6 @@
 
 import ast
 import re
-from collections import Counter
 from collections.abc import Collection
 from contextlib import suppress
 from itertools import islice
@@ -67,14 +66,13 @@ def read_labels(table: Table, roles: Roles) -> list[Any]:
 def check_rows(table: Table, samples: dict[int, Sample]) -> None:
     """Refuse a table with a row for each of an image's labels."""
     first: dict[Path, str] = {}
-    clashes = [
-        (row, [first[path], sample.label])
-        for row, sample in samples.items()
-        if isinstance(path := sample.picture.source, Path)
-        and first.setdefault(path, sample.label) != sample.label
-    ]
+    clashes = []
+    for row, sample in samples.items():
+        path = sample.picture.source
+        if isinstance(path, Path) and first.setdefault(path, sample.label) != sample.label:
+            clashes.append((table.at(row), [first[path], sample.label]))
     if len(clashes) > max(1, SLIPS * len(first)):
-        raise _several(table.at(clashes[0][0]), clashes[0][1])
+        raise _several(*clashes[0])
 
 
 def _as_text(value: Any) -> Any:
@@ -102,26 +100,26 @@ def _listed(text: str) -> list[str]:
 def _joined(labels: Collection[str]) -> dict[str, list[str]]:
     """The labels that are several in one cell. Their parts give them away, by occurring in other labels."""
     for separator in "|;, ":
-        parts = {label: [p.strip() for p in label.split(separator) if p.strip()] for label in labels}
-        compounds = {
-            label: words for label, words in parts.items() if len(words) > 1 and label[0] not in "[{"
-        }
-        uses = Counter(word for words in parts.values() for word in set(words))
-        of_labels = {label: words for label, words in compounds.items() if all(w in labels for w in words)}
-        if separator in "|;":
-            of_labels = {
-                label: words for label, words in compounds.items() if any(w in labels for w in words)
-            }
+        parts = {label: _parts(label, separator) for label in labels}
+        compounds = {label: words for label, words in parts.items() if len(words) > 1}
+        compounds = {label: words for label, words in compounds.items() if label[0] not in "[{"}
+        enough = any if separator in "|;" else all  # of its parts are labels; ordinary names lack | and ;
+        of_labels = {label: words for label, words in compounds.items() if enough(w in labels for w in words)}
         # One "orange red" beside "orange" and "red" is an ordinary name.
         if len(of_labels) > (separator == " "):
             return of_labels
         # Names in two fixed parts, such as colour and fruit, also share words, but are of one length.
         varied = len({len(words) for words in parts.values()}) > 1
-        if varied and len(compounds) > (1 if separator == "|" else 2) * len(uses):
+        vocabulary = {word for words in parts.values() for word in words}
+        if varied and len(compounds) > (1 if separator == "|" else 2) * len(vocabulary):
             return compounds
         if separator == "|" and len(compounds) > 1 and _reordered(compounds.values()):
             return compounds
     return {}
+
+
+def _parts(label: str, separator: str) -> list[str]:
+    return [part.strip() for part in label.split(separator) if part.strip()]
 
 
 def _reordered(lists: Collection[list[str]]) -> bool:

@@ -1,6 +1,5 @@
 """Text files: their characters, and the space-separated lists that data sets come with."""
 
-import logging
 import math
 import re
 from collections.abc import Iterator
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from antehoc.data.limits import MAX_TABLE_BYTES
 from antehoc.errors import AntehocError
+from antehoc.system.progress import log
 
 # What spreadsheets save. Among all the code pages there are, a few accents would be a coin toss.
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252", "cp1251", "cp932", "gb18030"]
@@ -20,8 +20,6 @@ GARBLED = re.compile(
     r"|[a-z][\u0400-\u045f]|[a-z][\u4e00-\u9fff]+[a-z]"  # another script within a word
     r"|[\u3100-\u312f\uff61-\uff9f]"  # bopomofo and half-width kana
 )
-
-log = logging.getLogger(__name__)
 
 
 def read_text(path: Path) -> str:
@@ -72,9 +70,8 @@ def parsing(path: Path | str) -> Iterator[None]:
     except (AntehocError, MemoryError):
         raise
     except FileNotFoundError as error:
-        raise AntehocError(
-            f"{error.filename or path} does not exist. Restore it, or check the path."
-        ) from error
+        missing = error.filename or path
+        raise AntehocError(f"{missing} does not exist. Restore it, or check the path.") from error
     except OSError as error:
         raise AntehocError(f"{path} cannot be read: {error.strerror or error}. Check the file.") from error
     except Exception as error:

@@ -43,19 +43,19 @@ def is_bookkeeping(title: str, cells: Sequence[str], per_image: bool) -> bool:
         return True
     known = [text for text in map(_folded, cells) if text not in UNKNOWN]
     distinct = set(known)
-    if all(QUANTITY.fullmatch(text) for text in distinct):
-        if (
-            not per_image
-            or len(distinct) < max(len(known), FEWEST_IDS)
-            or not all(map(str.isdecimal, distinct))
-        ):
-            return False
-        lengths = {len(text) for text in distinct}
-        if max(lengths) > 15 or (len(lengths) == 1 and min(lengths) >= 5):
-            return True
-        return max(map(int, distinct)) - min(map(int, distinct)) < 1.25 * len(distinct)
     words = sum(not QUANTITY.fullmatch(text) for text in distinct)
-    return words > MAX_CATEGORIES or (per_image and words >= FEWEST_IDS and 2 * words > len(known))
+    if words:
+        return words > MAX_CATEGORIES or (per_image and words >= FEWEST_IDS and 2 * words > len(known))
+    all_different = len(distinct) == len(known) >= FEWEST_IDS
+    return per_image and all_different and all(map(str.isdecimal, distinct)) and _are_serial(distinct)
+
+
+def _are_serial(numbers: set[str]) -> bool:
+    """Whether whole numbers are too long, too even in length or too dense to be measurements."""
+    lengths = {len(text) for text in numbers}
+    if max(lengths) > 15 or (len(lengths) == 1 and min(lengths) >= 5):
+        return True
+    return max(map(int, numbers)) - min(map(int, numbers)) < 1.25 * len(numbers)
 
 
 def read_column(table: Table, title: str, rows: Sequence[int]) -> Column | None:
@@ -87,9 +87,8 @@ def read_column(table: Table, title: str, rows: Sequence[int]) -> Column | None:
         if low >= 0 and high <= 1:  # shares already, and stretching them would change their meaning
             low, high = 0.0, 1.0
         return Column([title], ((values - low) / ((high - low) or 1)).astype(np.float32), (low, high))
-    if len(quantities) > max(FEW_NUMBERS, len(words)) or (
-        len(quantities) > len(words) and any(re.search(r"\d[.,]\d", text) for text in quantities)
-    ):
+    has_decimals = any(re.search(r"\d[.,]\d", text) for text in quantities)
+    if len(quantities) > len(words) and (len(quantities) > FEW_NUMBERS or has_decimals):
         raise AntehocError(f"{where(words[0])} is not a number like the rest. Correct it, or leave it blank.")
 
     folded = {text: word.removesuffix(".") for text, word in folded.items()}
