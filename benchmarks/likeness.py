@@ -13,7 +13,7 @@ import numpy as np
 from measuring import show
 
 import antehoc
-from antehoc.concepts.examples import opened
+from antehoc.concepts.concept import opened
 
 for run in sys.argv[1:]:
     likeness, purity = [], []

@@ -23,7 +23,9 @@ TOP_IMAGES = 10
 def probe_accuracy(model: antehoc.Classifier) -> float:
     """scikit-learn's logistic regression on the same pooled features, its penalty chosen on validation."""
     parts = [model.run.dataset.split(name) for name in ("train", "val", "test")]
-    train, val, test = ((model.engine.pooled(part.pictures).cpu().numpy(), part.labels) for part in parts)
+    train, val, test = (
+        (model.predictor.extractor.pooled(part.pictures).cpu().numpy(), part.labels) for part in parts
+    )
     probes = [make_pipeline(StandardScaler(), LogisticRegression(C=c, max_iter=300)) for c in (0.01, 0.1, 1)]
     best = max(probes, key=lambda probe: probe.fit(*train).score(*val))
     return best.fit(*(np.concatenate(pair) for pair in zip(train, val, strict=True))).score(*test)
@@ -92,7 +94,7 @@ def main() -> None:
                 if arguments.cub:
                     show("part purity", purity=part_purity(model, arguments.data))
             if arguments.seeds > 1:
-                activations += model.engine.collect(test, "activations")
+                activations += [model.predictor.activations(test)]
     if activations:
         show(
             "stability",

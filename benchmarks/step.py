@@ -17,7 +17,7 @@ from antehoc.config import Hardware, Settings
 from antehoc.features.timm_models import create_body
 from antehoc.system.workers import Workers
 from antehoc.training.batches import Batch
-from antehoc.training.recipes import end_to_end_optimizer
+from antehoc.training.stages import end_to_end_optimizer
 from antehoc.training.step import Step
 
 CIFAR_EPOCH = 50_000
@@ -45,9 +45,7 @@ def seconds_a_step(step: Callable[[], object], count: int, device: torch.device)
 def tuned(settings: Settings, workers: Workers, batch: Batch) -> Loop:
     """What `antehoc train` runs, augmentation included."""
     objective = objective_for(settings, workers, 0 if batch.attributes is None else 10)
-    step = Step(
-        objective, end_to_end_optimizer(objective, settings), workers, end_to_end=True, augmented=True
-    )
+    step = Step(objective, end_to_end_optimizer(objective), workers, end_to_end=True, augmented=True)
 
     def loop(count: int) -> float:
         with step.warm():

@@ -51,17 +51,14 @@ def test_the_same_seed_gives_the_same_model_whatever_the_files_are_called(
     ],
     ids=lambda options: "-".join(map(str, options.values())),
 )
-def test_a_backbone_that_learns_changes_and_is_saved(creatures, tmp_path, options):
-    attributes = creatures / "attributes.csv" if options["method"] == "cbm" else None
-    model = antehoc.train(
-        creatures, tmp_path, attributes=attributes, backbone="resnet18.a1_in1k", size=56, epochs=1, **options
-    )
+def test_a_backbone_that_learns_changes_and_is_saved(trained, options):
+    model = trained(size=56, epochs=1, **options)
     torch.manual_seed(0)
     start = timm_models.create_body(
         "resnet18.a1_in1k", 56, pretrained=options["tune"] != "scratch", trainable=True
     )
     assert not torch.equal(model.net.backbone.body.conv1.weight.cpu(), start.conv1.weight)
-    assert antehoc.load(tmp_path).evaluate().confusion == model.test_figures.confusion
+    assert antehoc.load(model.folder).evaluate().confusion == model.test_figures.confusion
 
 
 def test_rotation_and_the_decoder_learn_on_a_frozen_backbone(trained):
@@ -91,7 +88,15 @@ def test_an_independent_bottleneck_is_right_on_the_true_attributes(trained):
 def test_tiny_and_lopsided_data_trains_and_keeps_its_names(tmp_path, quick, method, counts):
     model = antehoc.train(noise_folder(tmp_path / "data", counts), tmp_path / "run", method=method, **quick)
     assert set(antehoc.load(tmp_path / "run").classes) == set(counts)
-    assert all(0 < answer.probability <= 1 for answer in model.predict(tmp_path / "data"))
+    largest = max(counts, key=counts.get)
+    learned = [
+        each.source
+        for each in model.run.dataset.split("train").pictures
+        if each.source.parent.name == largest
+    ]
+    assert {answer.label for answer in model.predict(learned)} == {
+        largest
+    }  # noise can only be learned by heart
 
 
 def test_arrays_train_and_can_be_edited_while_in_memory(creatures, quick):

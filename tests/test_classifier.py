@@ -1,4 +1,3 @@
-import json
 import shutil
 
 import numpy as np
@@ -11,6 +10,7 @@ from torch import nn
 import antehoc
 from antehoc import AntehocError
 from antehoc.config import METHODS
+from antehoc.system.tensors import from_bytes
 
 
 @pytest.fixture(scope="module")
@@ -20,22 +20,30 @@ def files(creatures):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_learns_and_its_contributions_add_up(trained, files, method):
-    model = trained(method=method)
+    model = antehoc.load(trained(method=method).folder, precision="fp32")
     assert model.test_figures.accuracy > 0.4
     for why, answer in zip(model.explain(files[::5]), model.predict(files[::5]), strict=True):
         contributions = [term.contribution for term in why.concepts]
-        assert why.bias + sum(contributions) == pytest.approx(why.logit, abs=1e-9)
+        pixels = torch.from_numpy(why.pixels).permute(2, 0, 1)[None].to(model.net.reference.weight.device)
+        logit = model.net(pixels).concept_logits[0, model.classes.index(why.label)].item()
+        assert why.bias + sum(contributions) == pytest.approx(logit, abs=1e-3)
         assert contributions == sorted(contributions, reverse=True)
         assert (why.label, why.probability) == (answer.label, pytest.approx(answer.probability, abs=1e-4))
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_a_copied_run_gives_the_same_answers_and_has_no_training_heads(trained, files, tmp_path, method):
+def test_a_copied_run_gives_the_same_answers(trained, files, tmp_path, method):
     model = trained(method=method)
     copy = antehoc.load(shutil.copytree(model.folder, tmp_path / "copy"))
     assert copy.predict(files, activations=True) == model.predict(files, activations=True)
     assert copy.concepts == model.concepts
-    assert not [name for name in copy.net.state_dict() if "decoder" in name or "rotation" in name]
+
+
+def test_the_heads_that_only_train_are_not_saved(trained):
+    model = trained(method="sarkar", rotation=True, rotation_weight=5, epochs=100)
+    assert {"reconstruction", "rotation"} <= model.run.history[-1].losses.keys()
+    saved = {name.partition(".")[0] for name in from_bytes((model.folder / "model.safetensors").read_bytes())}
+    assert saved == {"backbone", "standardise", "reference", "encoder", "classifier"}
 
 
 def test_paths_bytes_images_and_arrays_agree(trained, files):
@@ -171,5 +179,6 @@ def test_without_its_images_a_run_still_reports_and_says_how_to_evaluate(
         model.evaluate()
     with pytest.raises(AntehocError, match="--data"):
         model.edit(ban=model.concepts[0].id)
-    assert model.concepts[0] not in model.edit(ban=model.concepts[0].id, data=moved).concepts
-    assert json.dumps(model.evaluate(moved).to_dict())
+    banned = model.concepts[0].id
+    assert banned not in model.edit(ban=banned, data=moved).concepts.ids
+    assert model.evaluate(moved).confusion == model.test_figures.confusion

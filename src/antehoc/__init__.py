@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from antehoc.classifier import Classifier
     from antehoc.comparison.running import compare
     from antehoc.loading import load
-    from antehoc.model.network import ConceptNet, ConceptOutput
-    from antehoc.training.objective import Objective
+    from antehoc.methods.registry import ConceptNet, Objective
+    from antehoc.model.network import ConceptOutput
 
 __all__ = [
     "AntehocError",
@@ -28,9 +28,9 @@ __all__ = [
 # These import PyTorch, which takes seconds, so each comes in when it is first used.
 _HOMES = {
     "Classifier": "classifier",
-    "ConceptNet": "model.network",
+    "ConceptNet": "methods.registry",
     "ConceptOutput": "model.network",
-    "Objective": "training.objective",
+    "Objective": "methods.registry",
     "compare": "comparison.running",
     "load": "loading",
     "train": "api",

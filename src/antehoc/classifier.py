@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -20,8 +19,9 @@ from antehoc.evaluation.figures import Evaluation
 from antehoc.explanation.explanation import Explanation
 from antehoc.explanation.predicting import explanations, predictions
 from antehoc.explanation.prediction import Prediction, Predictions
-from antehoc.model.network import ConceptNet
-from antehoc.model.predictor import Engine
+from antehoc.features.extractor import FeatureExtractor
+from antehoc.model.network import Network
+from antehoc.model.predictor import Predictor
 from antehoc.storage import outputs
 from antehoc.storage.folder import REPORT, REVIEW, RunFolder
 from antehoc.storage.review_file import read_review
@@ -29,7 +29,7 @@ from antehoc.storage.run import Run, read_info
 from antehoc.system.files import to_json
 from antehoc.system.global_state import state_restored
 from antehoc.system.progress import log
-from antehoc.system.workers import Workers, is_leader
+from antehoc.system.workers import is_leader
 
 if TYPE_CHECKING:
     from antehoc.review.contents import Contents
@@ -43,9 +43,9 @@ class Classifier:
     Methods import what only they need, so that one prediction starts no slower than PyTorch does.
     """
 
-    def __init__(self, run: Run, workers: Workers, folder: Path | None = None) -> None:
+    def __init__(self, run: Run, extractor: FeatureExtractor, folder: Path | None = None) -> None:
         self.run, self.folder = run, folder
-        self.engine = Engine(run.net, workers)
+        self.predictor = Predictor(run.net, extractor)
         self.changes: list[ClassChange] = []  # what the edit that made this model did
 
     def __repr__(self) -> str:
@@ -67,7 +67,7 @@ class Classifier:
         return self.run.info.settings
 
     @property
-    def net(self) -> ConceptNet:
+    def net(self) -> Network:
         return self.run.net
 
     @property
@@ -88,7 +88,7 @@ class Classifier:
     def iter_predict(self, images: Any, *, activations: bool = False) -> Iterator[Prediction]:
         """`predict` for any number of images in constant memory."""
         pictures = as_pictures(images, self.run.info.pixel_scale)
-        return predictions(self.engine, self.run.info, pictures, activations=activations)
+        return predictions(self.predictor, self.run.info, pictures, activations=activations)
 
     def explain(self, images: Any, *, against: str | None = None) -> Any:
         """An `Explanation` for one image, or a list of them for several."""
@@ -98,7 +98,7 @@ class Classifier:
     def iter_explain(self, images: Any, *, against: str | None = None) -> Iterator[Explanation | Prediction]:
         """`explain` in constant memory. A bad file gives a `Prediction` with its `error`."""
         pictures = as_pictures(images, self.run.info.pixel_scale)
-        for result in explanations(self.engine, self.run.info, pictures):
+        for result in explanations(self.predictor, self.run.info, pictures):
             yield result if against is None or isinstance(result, Prediction) else result.versus(against)
 
     def evaluate(self, data: Any = None, *, attributes: Any = None, omega: float = OMEGA) -> Evaluation:
@@ -132,7 +132,7 @@ class Classifier:
         title = self.folder.resolve().name if self.folder else "antehoc"
         try:
             dataset, measured = self._measure(data)
-            cases = pick_cases(self.engine, self.run, dataset, measured)
+            cases = pick_cases(self.predictor, self.run, dataset, measured)
         except ImageError as error:
             if (
                 data is not None
@@ -150,7 +150,7 @@ class Classifier:
 
         pictures = {
             Path(folder) / "top-images.png": draw_top_images(
-                self.concepts, whole=self.settings.method != "parts"
+                self.concepts, whole=not self.run.info.method.local_concepts
             ),
             Path(folder) / "cooccurrence.png": draw_cooccurrence(self.concepts, self.classes),
         }
@@ -187,12 +187,13 @@ class Classifier:
             if self.folder is not None and Path(out).resolve() == self.folder.resolve():
                 raise AntehocError("An edit leaves the old run untouched. Choose another --out.")
             RunFolder(out).check_writable(replace=overwrite)
-        before = self if data is None else Classifier(self._relocated(data), self.engine.workers)
-        run = replace(before.run, net=deepcopy(self.net), data=before._trained_on)
-        edited = Classifier(apply_corrections(run, corrections, self.engine.workers), self.engine.workers)
+        extractor = self.predictor.extractor
+        before = self if data is None else Classifier(self._relocated(data), extractor)
+        run = replace(before.run, data=before._trained_on)
+        edited = Classifier(apply_corrections(run, corrections, extractor), extractor)
         if out is not None:
             edited.save(out, overwrite=overwrite)
-        if any(each.ban or each.forbid for each in corrections):
+        if any(each.removes for each in corrections):
             edited.changes = class_changes(before.run, before.test_figures, edited.run, edited.test_figures)
         return edited
 
@@ -201,7 +202,7 @@ class Classifier:
         """Suggest names for the unnamed concepts, and store them with the run."""
         from antehoc.concepts.naming.suggestions import suggest_names
 
-        concepts = suggest_names(self.concepts, words, self.engine.workers)
+        concepts = suggest_names(self.concepts, words, self.predictor.workers)
         self.run = replace(self.run, info=replace(self.run.info, concepts=concepts))
         if self.folder is not None:
             folder = RunFolder(self.folder)
@@ -294,7 +295,7 @@ class Classifier:
                 dataset = still_there(own_test_split(self._trained_on))
             else:
                 dataset = new_test_split(data, attributes, self.settings, self._trained_on)
-            return dataset, measure_images(self.engine, self.run.info, dataset, omega)
+            return dataset, measure_images(self.predictor, self.run.info, dataset, omega)
         except ImageError as error:
             raise type(error)(f"{error} If the run's images have moved, give them as DATA.") from error
 

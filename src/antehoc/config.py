@@ -3,7 +3,7 @@
 import os
 import tomllib
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, fields
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args
@@ -12,12 +12,13 @@ from antehoc.errors import AntehocError, unknown
 
 Record = TypeVar("Record")
 
-Method = Literal["parts", "sarkar", "cbm", "senn"]
+MethodName = Literal["parts", "sarkar", "cbm", "senn"]
 Tune = Literal["frozen", "finetune", "scratch"]
 
-METHODS: tuple[Method, ...] = get_args(Method)
+METHODS: tuple[MethodName, ...] = get_args(MethodName)
 PRESETS = files("antehoc") / "presets"
 DEFAULT_BACKBONE = "vit_small_patch14_reg4_dinov2.lvd142m"
+OWN_BACKBONE = "own"  # stands in `settings.backbone` for a module that the user gave
 
 
 def option(default: Any, help: str, group: str, least: float | None = None, most: float | None = None) -> Any:
@@ -49,7 +50,7 @@ class DataOptions:
 class Settings(DataOptions):
     """Everything that decides which model a training gives."""
 
-    method: Method = option("parts", "The kind of concept model.", "Model")
+    method: MethodName = option("parts", "The kind of concept model.", "Model")
     backbone: str = option(DEFAULT_BACKBONE, "A timm model name.", "Model")
     tune: Tune = option("frozen", "Keep the backbone's weights, train them on, or start them anew.", "Model")
     size: int | None = option(None, "The side in pixels that images are resized to.", "Model", 16, 1024)
@@ -89,12 +90,6 @@ class Settings(DataOptions):
     stability_weight: float = option(
         0.01, "senn: the gradient penalty; times 100 if frozen.", "Loss weights", 0
     )
-
-    def for_frozen_stage(self) -> "Settings":
-        """Where the backbone learns, the schedule is meant for that stage and not for part discovery."""
-        return (
-            self if self.tune == "frozen" else replace(self, epochs=None, batch_size=None, learning_rate=None)
-        )
 
 
 @dataclass(frozen=True)

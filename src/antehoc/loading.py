@@ -7,6 +7,7 @@ from torch import nn
 from antehoc.classifier import Classifier, PathLike
 from antehoc.config import configure
 from antehoc.export import hub
+from antehoc.features.extractor import FeatureExtractor
 from antehoc.storage.folder import RunFolder
 from antehoc.storage.run import read_run
 from antehoc.system.global_state import state_restored
@@ -26,4 +27,4 @@ def load(run: PathLike, *, backbone: nn.Module | None = None, **hardware: Any) -
     workers = Workers(configure(hardware)[1], alone="devices" not in hardware)
     workers.launch()
     # The next download would undo whatever was saved into the cache.
-    return Classifier(stored, workers, None if remote else folder.path)
+    return Classifier(stored, FeatureExtractor(stored.net.backbone, workers), None if remote else folder.path)

@@ -93,7 +93,7 @@ def test_the_frozen_black_box_is_the_linear_probe(finished):
 def test_random_concepts_mirror_parts_and_stay_random(finished):
     parts, *_, random = finished[2][:10]
     assert random.settings.random_concepts == len(parts.concepts)
-    assert (random.net.classifier() > 0).sum(1).max() <= parts.settings.per_class
+    assert (random.net.classifier.shared_weights() > 0).sum(1).max() <= parts.settings.per_class
     torch.testing.assert_close(random.net.encoder.unit_directions(), random.net.encoder.anchors)
 
 
@@ -114,7 +114,7 @@ def test_the_files_and_the_terminal_show_every_row(finished):
 
 def test_running_again_does_no_work(finished, creatures, tiny, everything, monkeypatch):
     monkeypatch.setattr(api, "train", None)
-    monkeypatch.setattr(trials, "Engine", None)
+    monkeypatch.setattr(trials, "FeatureExtractor", None)
     assert antehoc.compare(creatures, finished[1], **everything, **tiny).to_dicts() == finished[0].to_dicts()
 
 

@@ -82,7 +82,7 @@ def test_loading_equals_a_plain_resize_of_the_whole_image(width, height, kind):
     noise = np.random.default_rng(0).integers(0, 256, (height, width, 3), dtype=np.uint8)
     picture = encoded(Image.fromarray(noise), kind)
     plain = Image.open(io.BytesIO(picture.source)).convert("RGB").resize((32, 32), Image.Resampling.BICUBIC)
-    pixels, size = load(picture, 32)
+    pixels, size = load(picture, (32, 32))
     assert size == (width, height)
     np.testing.assert_array_equal(pixels, plain)
 
@@ -91,7 +91,7 @@ def test_a_large_jpeg_is_decoded_small_and_keeps_its_size(photo):
     picture = encoded(photo(0, (1200, 800)), "JPEG")
     image, size = decode(picture, at_least=100)
     assert (image.size, size) == ((150, 100), (1200, 800))
-    assert gap(load(picture, 64).pixels, decode(picture)[0].resize((64, 64))) < 2
+    assert gap(load(picture, (64, 64)).pixels, decode(picture)[0].resize((64, 64))) < 2
 
 
 @pytest.mark.filterwarnings("error::PIL.Image.DecompressionBombWarning")
@@ -125,7 +125,7 @@ def test_batches_are_lazy_ordered_and_survive_a_bad_image():
             drawn.append(number := len(drawn))
             yield Picture(str(number), b"" if number == 1 else np.full((4, 4, 3), number, np.uint8))
 
-    first = next(load_batches(endless(), 8, 3))
+    first = next(load_batches(endless(), (8, 8), 3))
     assert [picture.name for picture, _ in first] == ["0", "1", "2"]
     assert isinstance(first[1][1], ImageError)
     assert (first[2][1].pixels == 2).all()

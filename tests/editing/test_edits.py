@@ -73,10 +73,10 @@ def test_a_review_carries_bans_and_names_to_a_new_training(cured, tmp_path):
 
 def test_an_edit_leaves_the_old_run_untouched(trained, tmp_path):
     model = trained()
-    files, weights = content(model.folder), model.net.classifier().clone()
+    files, weights = content(model.folder), model.net.classifier.shared_weights().clone()
     model.edit(ban=model.concepts[0].id, out=tmp_path)
     assert content(model.folder) == files
-    assert model.net.classifier().equal(weights)
+    assert model.net.classifier.shared_weights().equal(weights)
     with pytest.raises(AntehocError, match="untouched"):
         model.edit(ban=model.concepts[0].id, out=model.folder, overwrite=True)
 
@@ -86,13 +86,15 @@ def test_a_forbidden_concept_leaves_only_that_class(trained):
     place = int(model.net.classifier.allowed.sum(0).argmax())
     first, *others = model.net.classifier.allowed[:, place].nonzero()[:, 0].tolist()
     edited = model.edit(forbid={model.concepts[place].id: model.classes[first]})
-    assert edited.net.classifier()[first, place] == 0
-    assert others and edited.net.classifier()[others, place].all()
+    assert edited.net.classifier.shared_weights()[first, place] == 0
+    assert others and edited.net.classifier.shared_weights()[others, place].all()
 
 
 def test_a_bottleneck_can_ban_an_attribute(trained):
     model = trained(method="cbm")
-    assert not model.edit(ban="wings").net.classifier()[:, model.concepts.position("wings")].any()
+    assert (
+        not model.edit(ban="wings").net.classifier.shared_weights()[:, model.concepts.position("wings")].any()
+    )
 
 
 def test_renaming_changes_no_answer_and_works_for_every_method(trained, creatures):
@@ -142,7 +144,7 @@ def test_an_earlier_runs_review_renames_what_has_not_been_renamed_since(trained,
 
 
 def test_a_review_is_refused_where_its_signatures_mean_nothing(trained, creatures, quick, tmp_path):
-    learned = trained(tune="scratch", epochs=1).edit(rename={"c1": "ears"})
+    learned = trained(tune="finetune", epochs=1, size=56).edit(rename={"c1": "ears"})
     with pytest.raises(AntehocError, match="very weights"):
         antehoc.train(creatures, review=review_file(tmp_path / "r.json", learned), **quick)
     frozen = review_file(tmp_path / "r.json", trained().edit(rename={"c1": "ears"}))

@@ -1,12 +1,15 @@
 import numpy as np
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import f1_score
 
 from antehoc.evaluation import metrics
 from antehoc.features.geometry import peak_positions
+from antehoc.model.network import ConceptOutput
 from antehoc.model.predictor import Outputs
+from antehoc.tasks import Task
 
 seeds = given(st.integers(0, 2**32 - 1))
 quick = settings(max_examples=25, derandomize=True, deadline=None)
@@ -15,13 +18,13 @@ quick = settings(max_examples=25, derandomize=True, deadline=None)
 def outputs(activations, weights, bias=None):
     bias = np.zeros(len(weights)) if bias is None else bias
     logits = activations @ weights.T + bias
-    shared = np.broadcast_to(weights, (len(activations), *weights.shape))
-    return Outputs(logits, logits, logits, activations, shared, bias, np.zeros(0))
+    fields = map(torch.tensor, (logits, logits, logits, activations, weights[None], bias))
+    return Outputs.of(ConceptOutput(*fields, maps=None), Task())
 
 
 def test_interventions_zero_what_lies_above_omega():
     seen = outputs(np.array([[0.9, 0.4], [0.45, 0.1]]), np.eye(2))
-    tally = metrics.tally(seen, np.array([0, 0]), ["a" * 32, "b" * 32], 0, 0.5)
+    tally = metrics.per_image(Task(), seen, np.array([0, 0]), ["a" * 32, "b" * 32], 0, 0.5)
     assert tally["intervened"].tolist() == [False, True]
     assert tally["randomly_intervened"][1]
     assert tally["deleted"][:, :2].tolist() == [[True, False], [True, False]]
@@ -34,8 +37,8 @@ def test_an_images_figures_do_not_depend_on_its_batch(seed):
     rng = np.random.default_rng(seed)
     activations, weights, labels = rng.random((6, 12)), rng.normal(size=(3, 12)), rng.integers(3, size=6)
     keys = [rng.bytes(16).hex() for _ in labels]
-    whole = metrics.tally(outputs(activations, weights), labels, keys, 2, 0.5)
-    part = metrics.tally(outputs(activations[4:], weights), labels[4:], keys[4:], 2, 0.5)
+    whole = metrics.per_image(Task(), outputs(activations, weights), labels, keys, 2, 0.5)
+    part = metrics.per_image(Task(), outputs(activations[4:], weights), labels[4:], keys[4:], 2, 0.5)
     for name, values in part.items():
         np.testing.assert_allclose(values, whole[name][4:])
 
@@ -68,7 +71,7 @@ def test_attribute_f1_is_scikit_learns(seed):
 
 def test_the_most_uncertain_attribute_is_corrected_first():
     seen = outputs(np.array([[0.99, 0.45]]), np.array([[0.0, 0.0], [0.0, 1.0]]), np.array([0.5, 0.0]))
-    assert metrics.corrections(seen, np.array([[1.0, 1.0]]), [0, 1]).tolist() == [[0, 1, 1]]
+    assert metrics.after_corrections(seen, np.array([[1.0, 1.0]]), [0, 1]).argmax(2).tolist() == [[0, 1, 1]]
 
 
 def test_calibration_error_is_the_gap_between_sure_and_right():

@@ -64,7 +64,7 @@ def test_no_file_holds_a_local_path(trained, creatures, tmp_path):
         data=replace(run.dataset, pictures=tuple(pictures), notes=tuple(notes)),
         evaluation=to_json(replace(model.test_figures, notes=notes)),
     )
-    for file in Classifier(run, model.engine.workers).save_pretrained(tmp_path).iterdir():
+    for file in Classifier(run, model.predictor.extractor).save_pretrained(tmp_path).iterdir():
         assert str(creatures.parent).encode() not in file.read_bytes(), file.name
     assert run.info.source == str(creatures)
 

@@ -11,12 +11,14 @@ from PIL import Image
 from timm.models import VisionTransformer
 from torch import nn
 
+import antehoc
 from antehoc import AntehocError, Classifier, ConceptNet
 from antehoc.config import Hardware
 from antehoc.data.dataset import Scale
 from antehoc.data.images.decoding import decode
 from antehoc.data.images.inputs import as_pictures
 from antehoc.export import onnx as exporting
+from antehoc.features.extractor import FeatureExtractor
 from antehoc.system.workers import Workers
 
 onnxruntime = pytest.importorskip("onnxruntime")
@@ -41,7 +43,10 @@ def tiny(trained):
         torch.manual_seed(0)
         run = trained().run
         net = ConceptNet(body(), len(run.info.classes), len(run.info.concepts), size=32, **options)
-        return Classifier(replace(run, net=net), Workers(Hardware(accelerator="cpu", precision="fp32")))
+        return Classifier(
+            replace(run, net=net),
+            FeatureExtractor(net.backbone, Workers(Hardware(accelerator="cpu", precision="fp32"))),
+        )
 
     return make
 
@@ -92,7 +97,7 @@ def test_the_file_explains_as_python_does(tiny, photos, tmp_path, capfd, body, o
 
 
 def test_the_documented_lines_agree_with_explain(trained, photos):
-    model = Classifier(trained().run, Workers(Hardware(precision="fp32")))
+    model = antehoc.load(trained().folder, precision="fp32")
     explain = runpy.run_path(str(BENCHMARK))["documented_explain"](model)
     for why in model.explain(photos):
         label, terms = explain(why.image)
@@ -107,10 +112,10 @@ class Inconstant(nn.Conv2d):
 
 def test_a_mismatch_is_refused_and_the_old_file_stays(tiny, tmp_path):
     path = tmp_path / "model.onnx"
-    path.write_text("old")
+    old = tiny().export(path).read_bytes()
     with pytest.raises(AntehocError, match="ONNX Runtime and PyTorch differ"):
         tiny(lambda: Inconstant(3, 12, 4, stride=4)).export(path)
-    assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
+    assert [each.read_bytes() for each in tmp_path.iterdir()] == [old]
 
 
 class Untraceable(nn.Conv2d):

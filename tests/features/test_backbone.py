@@ -5,7 +5,7 @@ import torch
 from antehoc.config import DEFAULT_BACKBONE, Settings
 from antehoc.features import timm_models
 from antehoc.features.backbone import Backbone, SizeError
-from antehoc.training.building import build_backbone
+from antehoc.features.building import build_backbone
 
 
 @pytest.mark.parametrize(("name", "size", "side"), [(DEFAULT_BACKBONE, 28, 2), ("pit_ti_224", 224, 7)])

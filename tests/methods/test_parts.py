@@ -1,4 +1,6 @@
+import json
 import random
+from dataclasses import asdict
 
 import numpy as np
 import pandas as pd
@@ -13,11 +15,13 @@ import antehoc
 from antehoc.data.sampling import balanced_rows
 from antehoc.demo.creatures import SPECIES, draw_creature
 from antehoc.methods.parts.dictionary import same_groups
+from antehoc.methods.parts.recipe import RECIPE
 from antehoc.methods.parts.selection import Rules, select
+from antehoc.tasks import Task
 
 
 def test_each_class_has_a_few_non_negative_weights(trained):
-    weights = trained().net.classifier()
+    weights = trained().net.classifier.shared_weights()
     assert weights.min() == 0
     assert 1 <= (weights > 0).sum(1).min() <= (weights > 0).sum(1).max() <= 5
 
@@ -25,7 +29,7 @@ def test_each_class_has_a_few_non_negative_weights(trained):
 def test_per_class_and_concepts_are_upper_limits(trained):
     model = trained(per_class=2, concepts=6)
     assert len(model.concepts) <= 6
-    assert (model.net.classifier() > 0).sum(1).max() <= 2
+    assert (model.net.classifier.shared_weights() > 0).sum(1).max() <= 2
 
 
 def test_parts_learn_the_creatures_and_peak_on_them(trained):
@@ -85,7 +89,7 @@ def test_selection_finds_the_planted_concepts_and_obeys_its_rules():
     permitted, settled = torch.ones(3, 40, dtype=torch.bool), torch.zeros(3, 40, dtype=torch.bool)
     permitted[0, 0], settled[0, 39] = False, True
     rules = Rules(2, torch.zeros(40), permitted, settled, torch.ones(40, dtype=torch.bool), None)
-    weights, _ = select(scores, functional.one_hot(labels).float(), labels, rules, torch.float32)
+    weights, _ = select(Task(), scores, functional.one_hot(labels).float(), labels, rules, torch.float32)
     assert [row.nonzero()[:, 0].tolist() for row in weights] == [[3, 39], [1, 4], [2, 5]]
 
 
@@ -102,3 +106,8 @@ def test_a_balanced_sample_shortchanges_no_class(labels, most):
     assert len(set(rows)) == min(most, len(labels))
     taken, there = np.bincount(labels[rows], minlength=5), np.bincount(labels, minlength=5)
     assert all((taken == there) | (taken >= taken.max() - 1))
+
+
+def test_a_run_records_the_constants_that_it_was_trained_with(trained):
+    recorded = antehoc.load(trained().folder).run.info.constants
+    assert recorded == json.loads(json.dumps(asdict(RECIPE))) and "concept_dropout" in recorded

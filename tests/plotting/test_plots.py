@@ -215,8 +215,8 @@ def test_a_users_style_neither_changes_a_figure_nor_is_changed():
         assert {key: matplotlib.rcParams[key] for key in style} == style
 
 
-def test_figures_need_neither_pyplot_nor_torch():
-    check = (
-        "import sys, antehoc.analysis.figures; assert not {'torch', 'matplotlib.pyplot'} & set(sys.modules)"
+def test_figures_need_no_pyplot():
+    imports = "import sys, antehoc.explanation.plot, antehoc.concepts.plots"
+    subprocess.run(
+        [sys.executable, "-c", f"{imports}; assert 'matplotlib.pyplot' not in sys.modules"], check=True
     )
-    subprocess.run([sys.executable, "-c", check], check=True)

@@ -107,7 +107,6 @@ def made_up_contents(method="parts", names=("gull", "tern", "wren", "crow"), con
         title="shore birds",
         run="run-1",
         backbone="resnet18",
-        method=method,
         facts={"Training images": "1,500"},
         classes=names,
         concepts=known,

@@ -33,7 +33,7 @@ def tab_to(page, selector):
 
 
 def test_corrections_survive_a_reload_and_are_saved_as_a_review(open_page, make_contents):
-    page = open_page(make_contents(), "concepts/0")
+    page = open_page(make_contents(), "concepts/c0")
     page.get_by_label("Name", exact=True).fill(" queue fourchée ")
     page.get_by_role("button", name="Forbid for this class").and_(page.get_by_label("gull")).click()
     go(page, "Concepts")
@@ -49,7 +49,7 @@ def test_corrections_survive_a_reload_and_are_saved_as_a_review(open_page, make_
 
 
 def test_a_correction_can_be_taken_back(open_page, make_contents):
-    page = open_page(make_contents(), "concepts/2")
+    page = open_page(make_contents(), "concepts/c2")
     page.get_by_role("button", name="Ban this concept").click()
     go(page, "Review")
     page.get_by_role("button", name="Undo", exact=True).click()
@@ -57,7 +57,7 @@ def test_a_correction_can_be_taken_back(open_page, make_contents):
 
 
 def test_reviewing_works_without_storage(open_page, make_contents):
-    page = open_page(make_contents(), "concepts/2")
+    page = open_page(make_contents(), "concepts/c2")
     page.add_init_script(
         "Object.defineProperty(window, 'localStorage', { get() { throw new Error('off'); } })"
     )
@@ -68,7 +68,7 @@ def test_reviewing_works_without_storage(open_page, make_contents):
 
 
 def test_a_model_that_cannot_ban_offers_only_renaming_and_says_why(open_page, make_contents):
-    page = open_page(make_contents("sarkar"), "concepts/2")
+    page = open_page(make_contents("sarkar"), "concepts/c2")
     assert page.get_by_label("Name", exact=True).is_visible()
     assert page.get_by_text("renamed here but not banned").is_visible()
     assert page.locator("button.danger").count() == 0
@@ -99,9 +99,9 @@ def test_the_keyboard_alone_explores_and_corrects(open_page, make_contents):
 def test_a_review_saved_in_the_page_round_trips_through_edit(open_page, trained, tmp_path):
     model = trained()
     banned, renamed = model.concepts[0], model.concepts[-1]
-    page = open_page(model.folder / "report.html", "concepts/0")
+    page = open_page(model.folder / "report.html", f"concepts/{model.concepts[0].id}")
     page.get_by_role("button", name="Ban this concept").click()
-    page.evaluate(f"location.hash = 'concepts/{len(model.concepts) - 1}'")
+    page.evaluate(f"location.hash = 'concepts/{model.concepts[-1].id}'")
     page.reload()
     page.get_by_label("Name", exact=True).fill("<i>queue</i> fourchée")
     (tmp_path / "review.json").write_text(json.dumps(saved_review(page)))

@@ -7,8 +7,8 @@ from antehoc.concepts.corrections import Correction
 from antehoc.data.notes import Note
 
 VIEWS = [
-    *("concepts", "concepts/0", "concepts/1", "classes", "classes/0", "classes/0/1", "classes/table"),
-    *("images", "images/0", "images/1", "findings", "review", "concepts/9999", "overview"),
+    *("concepts", "concepts/c0", "concepts/c1", "classes", "classes/0", "classes/0/1", "classes/table"),
+    *("images", "images/0", "images/1", "findings", "review", "concepts/c9999", "overview"),
 ]
 MARKUP = "</script><!--<img id=injected src=x><marquee>\"'&amp;{{ 7 * 7 }}"
 

@@ -1,27 +1,70 @@
 """Runs and reviews saved by a release must open in every later one. Never regenerate a fixture: add one."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
 from PIL import Image
 
 import antehoc
+from antehoc.config import DEFAULT_BACKBONE
+from antehoc.features.timm_models import create_body
+from antehoc.storage.run_info import RUN_FORMAT
+from antehoc.system.tensors import checksum, from_bytes, to_bytes
 
-FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format-1"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+FORMAT_1 = FIXTURES / "format-1"
+
+
+def load(run):
+    return antehoc.load(run, accelerator="cpu", precision="fp32")
+
+
+def assert_explains_as_it_did(model, fixture):
+    expected = json.loads((fixture / "explanation.json").read_text())
+    why = model.explain(Image.open(fixture / "image.png"))
+    assert (why.label, why.logit) == (expected["label"], pytest.approx(expected["logit"], abs=1e-3))
+    for term, old in zip(why.concepts, expected["concepts"], strict=True):
+        assert (term.id, term.name) == (old["id"], old["name"])
+        assert term.contribution == pytest.approx(old["contribution"], abs=1e-3)
+        assert term.peak == pytest.approx(old["peak"], abs=0.2)
 
 
 @pytest.fixture(scope="module")
 def model():
-    return antehoc.load(FORMAT_1 / "run", accelerator="cpu", precision="fp32")
+    return load(FORMAT_1 / "run")
 
 
-def test_a_run_of_format_1_gives_the_explanation_that_it_gave(model):
-    expected = json.loads((FORMAT_1 / "explanation.json").read_text())
-    why = model.explain(Image.open(FORMAT_1 / "image.png"))
-    assert (why.label, why.logit) == (expected["label"], pytest.approx(expected["logit"], abs=1e-3))
-    contributions = {term["id"]: term["contribution"] for term in expected["concepts"]}
-    assert {term.id: term.contribution for term in why.concepts} == pytest.approx(contributions, abs=1e-3)
+def test_a_run_of_format_1_explains_as_it_did_also_once_it_is_saved_again(model, tmp_path):
+    assert_explains_as_it_did(model, FORMAT_1)
+    load(FORMAT_1 / "run").save(tmp_path)
+    assert json.loads((tmp_path / "run.json").read_text())["format"] == RUN_FORMAT
+    assert_explains_as_it_did(load(tmp_path), FORMAT_1)
+
+
+def test_a_run_of_format_1_with_the_default_backbone_a_ban_and_a_name_explains_as_it_did(tmp_path):
+    """The fixture leaves out the backbone's 86 MB, which are the published weights."""
+    fixture = FIXTURES / "format-1-default-backbone"
+    run = shutil.copytree(fixture / "run", tmp_path / "run")
+    info = json.loads((run / "run.json").read_text())
+    body = create_body(DEFAULT_BACKBONE, info["settings"]["size"], pretrained=True, trainable=False)
+    heads = from_bytes((fixture / "heads.safetensors").read_bytes())
+    weights = to_bytes(heads | body.state_dict(prefix="backbone.body."))
+    (run / "model.safetensors").write_bytes(weights)
+    info["checksums"]["model.safetensors"] = checksum(weights)
+    (run / "run.json").write_text(json.dumps(info))
+    model = load(run)
+    assert len(model.net.encoder.banned) and len(model.net.encoder.traces)
+    assert_explains_as_it_did(model, fixture)
+
+
+def test_swapped_classes_are_noticed_in_format_1_too(tmp_path):
+    run = shutil.copytree(FORMAT_1 / "run", tmp_path / "run")
+    info = json.loads((run / "run.json").read_text())
+    (run / "run.json").write_text(json.dumps(info | {"classes": info["classes"][::-1]}))
+    with pytest.raises(antehoc.AntehocError, match="damaged"):
+        load(run)
 
 
 def test_it_opens_whole(model, tmp_path):

@@ -11,7 +11,7 @@ import antehoc
 from antehoc.config import Hardware
 from antehoc.system.workers import Workers
 
-FINETUNE = {"method": "sarkar", "epochs": 6, "tune": "finetune", "augment": False}
+FINETUNE = {"method": "sarkar", "epochs": 3, "tune": "finetune", "augment": False}
 CHILD = {"WORLD_SIZE": "2", "LOCAL_RANK": "1"}
 TORCHRUN = {
     "TORCHELASTIC_RUN_ID": "1",

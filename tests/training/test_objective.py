@@ -3,6 +3,7 @@ import torch
 from torch import nn
 
 from antehoc import ConceptNet, Objective
+from antehoc.methods.senn import stability_loss
 from antehoc.training import losses
 from antehoc.training.augmentation import augment, turn
 
@@ -95,7 +96,7 @@ def test_the_stability_penalty_is_that_of_the_senn_paper():
     of_concepts = jacobian(lambda x: net(x).activations[0], image).flatten(1)
     output = net(image)
     expected = (of_logit - output.weights[0, 0] @ of_concepts).square().sum()
-    torch.testing.assert_close(losses.stability_loss(output, image), expected, rtol=1e-3, atol=0)
+    torch.testing.assert_close(stability_loss(output, image), expected, rtol=1e-3, atol=0)
 
 
 def test_blank_annotations_give_no_gradient_and_no_nan():

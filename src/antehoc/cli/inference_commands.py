@@ -120,7 +120,7 @@ def evaluate(
     model = antehoc.load(run, **({"devices": None} | options))
     evaluation = model.evaluate(data, attributes=attributes, omega=omega)
     log_notes(evaluation.notes)
-    if model.engine.workers.rank == 0:
+    if model.predictor.workers.rank == 0:
         printing.print_json(evaluation.to_dict()) if as_json else printing.print_evaluation(evaluation)
 
 

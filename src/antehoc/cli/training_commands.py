@@ -59,7 +59,7 @@ def train(
         if RunFolder(out).plan.exists():
             log.warning("Stopped. Run the same command with --resume to go on.")
         raise
-    if model.engine.workers.rank != 0:
+    if model.predictor.workers.rank != 0:
         return
     if as_json:
         printing.print_json(model.test_figures.to_dict())

@@ -12,6 +12,7 @@ from antehoc.config import Settings, differences, parse
 from antehoc.errors import AntehocError
 from antehoc.storage.folder import RunFolder
 from antehoc.storage.outputs import COMPARISON_PAGE, COMPARISON_TABLE, check_output
+from antehoc.system.arrays import Floats
 from antehoc.system.files import to_json, write
 
 
@@ -76,7 +77,7 @@ class ComparisonFolder:
     def has(self, row: Row) -> bool:
         return self._file(row, ".json").exists()
 
-    def add(self, row: Row, trial: Trial, activations: NDArray[np.float32] | None) -> None:
+    def add(self, row: Row, trial: Trial, activations: Floats | None) -> None:
         """The JSON file comes last, so that a trial which has one is whole."""
         if activations is not None:
             content = io.BytesIO()

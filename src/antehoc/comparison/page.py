@@ -9,13 +9,10 @@ from antehoc.comparison.plot import lay_out
 from antehoc.comparison.rows import BLACK_BOX, RANDOM
 from antehoc.comparison.table import Comparison
 from antehoc.config import Settings
+from antehoc.methods.registry import BY_NAME
 
 STYLES = ("review/assets/styles/base.css", "comparison/assets/compare.css")
-DESCRIPTIONS = {
-    "parts": "Concepts found among image patches, a few to each class. They give the answer.",
-    "sarkar": "Sarkar et al. (2022): a plain head answers, and concepts learned beside it explain.",
-    "cbm": "A concept bottleneck (Koh et al., 2020): the answer comes from the given attributes.",
-    "senn": "A self-explaining network (Alvarez-Melis and Jaakkola, 2018): each image has its weights.",
+DESCRIPTIONS = {name: method.description for name, method in BY_NAME.items()} | {
     BLACK_BOX: "A control: the same backbone and a linear head, with no concepts.",
     RANDOM: "A control: parts with random directions, never tuned, in place of found ones. It gets as many "
     "as parts found (without a parts row, an estimate), and the same limit for each class.",

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from antehoc.config import Method, Settings
+from antehoc.config import MethodName, Settings
 from antehoc.data.dataset import Dataset
 from antehoc.errors import AntehocError
-from antehoc.training.building import check_combination
-from antehoc.training.recipes import as_black_box
+from antehoc.methods import controls
+from antehoc.methods.registry import method_named
 
 Supervision = Literal["none", "rotation", "attributes"]
 
@@ -36,7 +36,9 @@ class Row:
     def reason(self) -> str | None:
         """Why it does not apply, if so."""
         try:
-            check_combination(self.settings, annotated=self.supervision == "attributes")
+            method_named(self.settings.method).check(
+                self.settings, annotated=self.supervision == "attributes"
+            )
         except AntehocError as error:
             return str(error).partition(". ")[0] + "."  # the way out that follows is meant for `train`
         return None
@@ -45,16 +47,17 @@ class Row:
         return replace(self, settings=replace(self.settings, seed=seed))
 
 
-def list_rows(methods: Sequence[Method], shared: Settings, dataset: Dataset) -> list[Row]:
+def list_rows(methods: Sequence[MethodName], shared: Settings, dataset: Dataset) -> list[Row]:
     """The methods in the given order, then the controls. `random` comes after the `parts` that it mirrors."""
     given = None if dataset.attributes is None else len(dataset.attributes.ids)
     rows = []
     for method in methods:
         own = replace(shared, method=method)
         # As in the paper, a method gets as many concepts without the attributes as with them.
-        alone = replace(own, concepts=given) if method != "parts" and own.concepts is None else own
+        is_counted = own.concepts is None and not method_named(method).local_concepts
+        alone = replace(own, concepts=given) if is_counted else own
         rows.append(Row(method, "none", alone))
-        if method == "sarkar":
+        if method_named(method).compared_with_rotation:
             rows.append(Row(method, "rotation", replace(alone, rotation=True)))
         if given:
             rows.append(Row(method, "attributes", replace(own, concepts=None)))
@@ -64,12 +67,10 @@ def list_rows(methods: Sequence[Method], shared: Settings, dataset: Dataset) -> 
 
 
 def random_control(shared: Settings, count: int) -> Row:
-    """Directions that cannot move need no search for the best anchoring."""
-    settings = replace(shared, method="parts", concepts=None, random_concepts=count, anchoring=0.0)
-    return Row(RANDOM, "none", settings)
+    return Row(RANDOM, "none", controls.random_concepts(shared, count))
 
 
 def _black_box(shared: Settings) -> Row:
     """On a frozen backbone the probe is fitted before the first epoch, and nothing moves it afterwards."""
-    settings = as_black_box(shared)
+    settings = controls.black_box(shared)
     return Row(BLACK_BOX, "none", replace(settings, epochs=1) if shared.tune == "frozen" else settings)

@@ -1,13 +1,12 @@
 """`compare`: from data and options to the table and its page."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
-from torch import nn
-
+from antehoc.api import configure_training
 from antehoc.classifier import PathLike
 from antehoc.comparison.folder import ComparisonFolder, Request
 from antehoc.comparison.page import render
@@ -15,24 +14,23 @@ from antehoc.comparison.rows import list_rows
 from antehoc.comparison.summary import summarise
 from antehoc.comparison.table import Comparison
 from antehoc.comparison.trials import Trials
-from antehoc.config import METHODS, Method, Settings, configure
+from antehoc.config import METHODS, MethodName, Settings
 from antehoc.data.checking import check
 from antehoc.data.images.decoding import typical_side
 from antehoc.data.notes import log_notes
 from antehoc.data.readers.sources import read_dataset
 from antehoc.data.splits import assign_splits
-from antehoc.errors import AntehocError, import_extra, unknown
+from antehoc.errors import AntehocError
+from antehoc.features.building import build_backbone
 from antehoc.features.sizing import size_for
-from antehoc.features.timm_models import check_name
+from antehoc.methods.registry import method_named
 from antehoc.storage.folder import RunFolder
 from antehoc.storage.outputs import COMPARISON_PAGE, COMPARISON_TABLE, write_output
 from antehoc.storage.plan import data_hash
-from antehoc.storage.run_info import OWN_BACKBONE
 from antehoc.storage.spreadsheets import csv_rows
 from antehoc.system.global_state import state_restored
 from antehoc.system.tensors import checksum, to_bytes
 from antehoc.system.workers import Workers
-from antehoc.training.building import build_backbone
 
 # Each row sets these for itself, so a preset's values are passed over.
 VARIED = {name: getattr(Settings, name) for name in ("method", "seed", "rotation", "random_concepts")}
@@ -56,10 +54,16 @@ def compare(
     chosen = _checked_methods(methods)
     if not isinstance(seeds, int) or seeds < 1:
         raise AntehocError(f"seeds is {seeds!r}. Give how many each row is trained with, 1 or more.")
-    own = options["backbone"] if isinstance(options.get("backbone"), nn.Module) else None
-    settings, workers = _configured(options if own is None else options | {"backbone": OWN_BACKBONE}, config)
-    if own is None:
-        check_name(settings.backbone)
+    if fixed := [name for name in VARIED if name in options]:
+        raise AntehocError(
+            f"A comparison sets {fixed[0]} for each row. Leave it out, and choose with methods and seeds."
+        )
+    settings, hardware, own = configure_training(options | VARIED, config)
+    if (hardware.devices or 1) > 1 or (workers := Workers(hardware)).count > 1:
+        raise AntehocError(
+            "A comparison runs on one device. Leave --devices out and start it without torchrun; "
+            "to use several, give each a comparison with its own --methods and --out."
+        )
     folder = ComparisonFolder(Path(out).expanduser())
     folder.check_place()
 
@@ -88,27 +92,10 @@ def compare(
     return comparison
 
 
-def _checked_methods(methods: Sequence[str]) -> list[Method]:
+def _checked_methods(methods: Sequence[str]) -> list[MethodName]:
     names = list(dict.fromkeys([methods] if isinstance(methods, str) else methods))
     if not names:
         raise AntehocError(f"There is no method to compare. Choose from: {', '.join(METHODS)}.")
     for name in names:
-        if name not in METHODS:
-            raise unknown("method", name, METHODS)
-    return cast(list[Method], names)
-
-
-def _configured(options: Mapping[str, Any], config: PathLike | None) -> tuple[Settings, Workers]:
-    if fixed := [name for name in VARIED if name in options]:
-        raise AntehocError(
-            f"A comparison sets {fixed[0]} for each row. Leave it out, and choose with methods and seeds."
-        )
-    settings, hardware = configure({**options, **VARIED}, None if config is None else os.fspath(config))
-    if hardware.tensorboard is not None:
-        import_extra("tensorboard", "tensorboard")
-    if (hardware.devices or 1) > 1 or (workers := Workers(hardware)).count > 1:
-        raise AntehocError(
-            "A comparison runs on one device. Leave --devices out and start it without torchrun; "
-            "to use several, give each a comparison with its own --methods and --out."
-        )
-    return settings, workers
+        method_named(name)
+    return cast(list[MethodName], names)

@@ -17,8 +17,9 @@ from antehoc.config import Settings
 from antehoc.data.dataset import Dataset
 from antehoc.data.heldout import own_test_split
 from antehoc.features.backbone import Backbone
-from antehoc.model.network import ConceptNet
-from antehoc.model.predictor import Engine
+from antehoc.features.extractor import FeatureExtractor
+from antehoc.methods.controls import MIRRORED
+from antehoc.methods.registry import method_named
 from antehoc.system.progress import log
 from antehoc.system.workers import Workers
 from antehoc.training.batches import pooled_feed
@@ -48,7 +49,7 @@ class Trials:
     def settled(self, row: Row) -> Row:
         """The random control gets as many directions as `parts` found with that seed, if that is known."""
         seed = row.settings.seed
-        parts = Row("parts", "none", self.settings).seeded(seed)
+        parts = Row(MIRRORED, "none", self.settings).seeded(seed)
         if row.method != RANDOM or not self.folder.has(parts):
             return row
         return random_control(self.settings, int(self.folder.trial(parts).figures["concepts"])).seeded(seed)
@@ -57,12 +58,13 @@ class Trials:
         """Do now what would else be charged to the first row that needs it."""
         torch.optim.SGD([torch.zeros(1)]).step()  # PyTorch imports for seconds at its first optimiser
         frozen = self.settings.tune == "frozen"
-        if frozen or (self.settings.tune == "finetune" and any(r.settings.method == "parts" for r in rows)):
+        starts_frozen = any(method_named(row.settings.method).local_concepts for row in rows)
+        if frozen or (self.settings.tune == "finetune" and starts_frozen):
             log.info("Caching the features first, so that no row's training time includes that.")
-            engine = Engine(ConceptNet(self.backbone, len(self.dataset.classes), 1), self.workers)
-            engine.pooled(self.dataset.pictures)
+            extractor = FeatureExtractor(self.backbone, self.workers)
+            extractor.pooled(self.dataset.pictures)
             if frozen and any(row.settings.rotation for row in rows):
-                pooled_feed(self.dataset.split("train"), engine, rotation=True)
+                pooled_feed(self.dataset.split("train"), extractor, rotation=True)
 
     def _train(self, row: Row) -> None:
         kept = row.settings.seed == 0 and row.method != BLACK_BOX  # it has no concepts to report on

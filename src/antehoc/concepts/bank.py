@@ -1,20 +1,62 @@
-"""A model's concepts, found by id or name."""
+"""The bank of a model's concepts. Everything that outlasts a fit refers to them by id."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Sequence
+from itertools import count
+from typing import TYPE_CHECKING, Self
 
-from antehoc.concepts.concept import Concept
+import numpy as np
+from numpy.typing import NDArray
+
+from antehoc.concepts.concept import Concept, Source
+from antehoc.concepts.corrections import Correction
+from antehoc.data.dataset import Attributes
 from antehoc.errors import AntehocError, unknown
 from antehoc.system.terminal import printable
 
 if TYPE_CHECKING:
     import pandas as pd
 
+NEW = Concept("")  # discovered, and not yet numbered
+
 
 class Concepts(tuple[Concept, ...]):
     """The concepts in the order of the model's activations. A notebook shows their top images."""
 
+    @classmethod
+    def from_sources(cls, attributes: Attributes | None, discovered: int = 0) -> Self:
+        """A given concept for each attribute, then discovered ones that have no id yet."""
+        given = [Concept(key, "given") for key in (attributes.ids if attributes else ())]
+        return cls([*given, *[NEW] * discovered])
+
+    def numbered(self, made: int) -> tuple[Self, int]:
+        """With an id for each new concept, counting on from the `made` that ever were; and the new count."""
+        taken = set(self.ids)
+        numbers = (number for number in count(made + 1) if f"c{number}" not in taken)
+        concepts = type(self)(concept if concept.id else Concept(f"c{next(numbers)}") for concept in self)
+        return concepts, next(numbers) - 1
+
+    @property
+    def ids(self) -> list[str]:
+        return [concept.id for concept in self]
+
+    def of_kind(self, kind: Source) -> Self:
+        return type(self)(concept for concept in self if concept.kind == kind)
+
+    def barred(self, corrections: Iterable[Correction], classes: Sequence[str]) -> NDArray[np.bool_]:
+        """(classes, concepts): the pairs that the corrections rule out."""
+        columns = {key: column for column, key in enumerate(self.ids)}
+        barred = np.zeros((len(classes), len(self)), dtype=bool)
+        for correction in corrections:
+            if correction.id in columns:
+                barred[:, columns[correction.id]] |= correction.bars(classes)
+        return barred
+
+    def find(self, key: str) -> Concept:
+        """The concept with this id, or else this name."""
+        return self[self.position(key)]
+
     def position(self, key: str) -> int:
-        """Where the concept with this id, or else this name, stands."""
+        """Its column among the activations, weights and maps."""
         by_id = [index for index, concept in enumerate(self) if concept.id == key]
         found = by_id or [
             index for index, concept in enumerate(self) if key in (concept.title, concept.suggestion)

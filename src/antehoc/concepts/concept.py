@@ -1,9 +1,14 @@
 """One concept, and the pictures that show it."""
 
+import base64
+import io
 from dataclasses import dataclass, field
 from typing import Literal
 
+from PIL import Image
+
 Point = tuple[float, float]  # x and y, as fractions of the image's width and height
+Source = Literal["given", "discovered"]  # by annotations, or by the training
 
 
 @dataclass(frozen=True)
@@ -24,7 +29,7 @@ class Concept:
     """One concept: its names, and how it behaves on the training images."""
 
     id: str
-    kind: Literal["discovered", "given"] = "discovered"
+    kind: Source = "discovered"
     name: str | None = None  # given by a person
     suggestion: str | None = None  # proposed by `antehoc name`, and not yet accepted
     signature: str = ""  # opaque; lets a review find the same thing in a later training
@@ -41,3 +46,8 @@ class Concept:
     def title(self) -> str:
         """What to call it in front of a person."""
         return self.name or (f"{self.suggestion}?" if self.suggestion else self.id)
+
+
+def opened(picture: str) -> Image.Image:
+    """One of an example's pictures."""
+    return Image.open(io.BytesIO(base64.b64decode(picture)), formats=("JPEG", "PNG"))

@@ -14,9 +14,14 @@ class Correction:
     forbid: tuple[str, ...] = ()  # classes that may not use it
     signature: str = ""  # copied from the concept
 
-    def barred(self, classes: Sequence[str]) -> list[int]:
-        """The places of the classes that may not use the concept."""
-        return [place for place, name in enumerate(classes) if self.ban or name in self.forbid]
+    @property
+    def removes(self) -> bool:
+        """Whether it changes what the model may use, and so needs a refit."""
+        return self.ban or bool(self.forbid)
+
+    def bars(self, classes: Sequence[str]) -> list[bool]:
+        """For each class, whether it may not use the concept."""
+        return [self.ban or name in self.forbid for name in classes]
 
 
 def merged(corrections: Iterable[Correction]) -> tuple[Correction, ...]:

@@ -45,11 +45,8 @@ def make_examples(
         small = image.resize(
             (max(round(image.width * scale), 1), max(round(image.height * scale), 1)), reducing_gap=2
         )
-        name, label, context = (
-            dataset.pictures[row].name,
-            dataset.classes[dataset.labels[row]],
-            _encode(small, "JPEG"),
-        )
+        name, label = dataset.pictures[row].name, dataset.classes[dataset.labels[row]]
+        context = _encode(small, "JPEG")
         made = []
         for each in by_row[row]:
             x, y = peak_positions(each.heat).round(4).tolist()
@@ -64,11 +61,6 @@ def make_examples(
     for sighting, example in sorted(made, key=lambda pair: pair[0].rank):
         examples[sighting.concept].append(example)
     return [tuple(each) for each in examples]
-
-
-def opened(picture: str) -> Image.Image:
-    """One of an example's pictures."""
-    return Image.open(io.BytesIO(base64.b64decode(picture)), formats=("JPEG", "PNG"))
 
 
 def _crop(image: Image.Image, x: float, y: float) -> Image.Image:

@@ -8,9 +8,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from numpy.typing import NDArray
 from rich.cells import cell_len
 
-from antehoc.concepts.bank import Concepts
-from antehoc.concepts.concept import Concept
-from antehoc.concepts.examples import opened
+from antehoc.concepts.concept import Concept, opened
 from antehoc.plotting.sheet import INK, LEADING, MARGIN, MUTED, PANEL, PAPER, Sheet
 
 _MOST_CONCEPTS, _MOST_EXAMPLES = 60, 8
@@ -18,7 +16,7 @@ _MOST_ROWS, _MOST_CLASSES = 40, 24
 _SHARE_COLOURS = LinearSegmentedColormap.from_list("share", [PANEL, "#a9cbee", "#3b7dd0", "#17367d"])
 
 
-def draw_top_images(concepts: Concepts, whole: bool = False) -> bytes:
+def draw_top_images(concepts: Sequence[Concept], whole: bool = False) -> bytes:
     """A strip of training images for each concept: crops round its peak, or else the `whole` images."""
     shown, more = concepts[:_MOST_CONCEPTS], len(concepts) - _MOST_CONCEPTS
     slots = min(max([4, *(len(concept.examples) for concept in shown)]), _MOST_EXAMPLES)
@@ -55,7 +53,7 @@ def draw_top_images(concepts: Concepts, whole: bool = False) -> bytes:
     return sheet.png()
 
 
-def draw_cooccurrence(concepts: Concepts, classes: Sequence[str]) -> bytes:
+def draw_cooccurrence(concepts: Sequence[Concept], classes: Sequence[str]) -> bytes:
     """The share of each class's training images that show each concept."""
     shares = np.zeros((len(concepts), len(classes)))
     for row, concept in enumerate(concepts):

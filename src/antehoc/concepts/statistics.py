@@ -1,5 +1,6 @@
 """How each concept behaves on the training images, and which of them show it."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -7,16 +8,17 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
+from antehoc.concepts.bank import Concepts
 from antehoc.concepts.concept import Concept
 from antehoc.concepts.examples import Sighting, make_examples
 from antehoc.concepts.signatures import to_signature
 from antehoc.data.dataset import Dataset
 from antehoc.data.sampling import balanced_rows
-from antehoc.evaluation.metrics import answer_weights, familiarity
+from antehoc.features.extractor import FeatureExtractor
 from antehoc.features.geometry import peak_positions
-from antehoc.model.encoders import PartEncoder
-from antehoc.model.predictor import Engine
+from antehoc.model.predictor import Predictor
 from antehoc.system.arrays import Floats
 
 SURVEYED_IMAGES = 2_500  # or 8 a class if that is more
@@ -32,60 +34,65 @@ UNFAMILIAR = 0.3  # of the evidence that a typical training image has
 
 
 class Statistics(NamedTuple):
-    concepts: tuple[Concept, ...]
+    concepts: Concepts
     evidence: Floats  # (classes, concepts): mean contribution on the images that get the class as answer
     familiar_from: float
 
 
-def concept_statistics(engine: Engine, train: Dataset, concepts: Sequence[Concept]) -> Statistics:
-    """Fill in the concepts' statistics, examples and signatures."""
+def concept_statistics(
+    predictor: Predictor, train: Dataset, concepts: Concepts, space: str | None
+) -> Statistics:
+    """Fill in the concepts' statistics and examples, and in a feature `space` their signatures."""
     train = train.take(balanced_rows(train.labels, max(SURVEYED_IMAGES, 8 * len(train.classes)), 0))
     evidence, answers = np.zeros((len(train.classes), len(concepts))), np.zeros(len(train.classes))
-    activations, familiar = np.zeros((len(train), len(concepts)), np.float32), np.zeros(len(train))
+    activations, familiarity = np.zeros((len(train), len(concepts)), np.float32), np.zeros(len(train))
     at_edge, done = np.zeros(len(concepts)), 0
-    for outputs in engine.read(train.pictures, maps=True):
-        batch = slice(done, done := done + len(outputs.logits))
-        activations[batch], familiar[batch] = outputs.activations, familiarity(outputs)
-        visible = (outputs.activations >= SHOWN).nonzero()
-        np.add.at(
-            at_edge, visible[1], (np.abs(peak_positions(outputs.maps[visible]) - 0.5) > 0.5 - EDGE).any(-1)
-        )
-        np.add.at(evidence, outputs.logits.argmax(1), answer_weights(outputs) * outputs.activations)
-        np.add.at(answers, outputs.logits.argmax(1), 1)
-    shown = activations >= SHOWN
-    sizes = np.bincount(train.labels, minlength=len(train.classes))[:, None]
-    together = np.stack([shown[train.labels == label].sum(0) for label in range(len(sizes))])
-    shares, matches = together / sizes.clip(min=1), 2 * together / (sizes + shown.sum(0)).clip(min=1)
-    border_shares = at_edge / shown.sum(0).clip(min=1)
-
+    for outputs in predictor.outputs(train.pictures, maps=True):
+        batch = slice(done, done + len(outputs.logits))
+        done = batch.stop
+        activations[batch], familiarity[batch] = outputs.activations, outputs.familiarity
+        images, visible = (outputs.activations >= SHOWN).nonzero()
+        off_centre = np.abs(peak_positions(outputs.maps[images, visible]) - 0.5).max(-1)
+        np.add.at(at_edge, visible, off_centre > 0.5 - EDGE)
+        np.add.at(evidence, outputs.answers, outputs.contributions)
+        np.add.at(answers, outputs.answers, 1)
     evidence /= answers.clip(min=1)[:, None]
+
     extra = len(WEAKER) if len(concepts) <= MANY_CONCEPTS else 0
     rows = [
         _example_rows(column, train.labels, users, extra)
         for column, users in zip(activations.T, evidence.T, strict=True)
     ]
-    sightings, signatures = _revisit(engine, train, rows)
+    sightings = _sightings(predictor, train, rows)
     examples = make_examples(train, sightings, len(concepts))
-    described = tuple(
-        replace(
-            concept,
-            signature=signatures[index] if concept.kind == "discovered" else "",
-            presence=round(float(shown[:, index].mean()), 4),
-            border_share=round(float(border_shares[index]), 4),
-            class_match=round(float(matches[:, index].max()), 4),
-            restates=train.classes[matches[:, index].argmax()]
-            if matches[:, index].max() >= RESTATES
-            else None,
-            cooccurrence={
-                int(label): round(float(shares[label, index]), 3)
-                for label in np.flatnonzero(shares[:, index] >= LEAST_COOCCURRENCE)
-            },
-            examples=examples[index],
-        )
-        for index, concept in enumerate(concepts)
+    patches = (
+        None if space is None else _typical_patches(predictor.extractor, train, sightings, len(concepts))
     )
-    familiar_from = max(UNFAMILIAR * float(np.median(familiar)), 1e-6)
-    return Statistics(described, evidence, familiar_from)
+    described = []
+    for index, concept in enumerate(concepts):
+        concept = _with_shares(concept, activations[:, index] >= SHOWN, at_edge[index], train)
+        if space and patches is not None and concept.kind == "discovered":
+            concept = replace(concept, signature=to_signature(patches[index], space))
+        described.append(replace(concept, examples=examples[index]))
+    familiar_from = max(UNFAMILIAR * float(np.median(familiarity)), 1e-6)
+    return Statistics(Concepts(described), evidence, familiar_from)
+
+
+def _with_shares(concept: Concept, shown: NDArray[np.bool_], at_edge: float, train: Dataset) -> Concept:
+    """`shown` says which images show the concept."""
+    sizes = np.bincount(train.labels, minlength=len(train.classes))
+    together = np.bincount(train.labels[shown], minlength=len(train.classes))
+    shares = together / sizes.clip(min=1)
+    matches = 2 * together / (sizes + shown.sum()).clip(min=1)  # F1 with each class
+    frequent = np.flatnonzero(shares >= LEAST_COOCCURRENCE).tolist()
+    return replace(
+        concept,
+        presence=round(float(shown.mean()), 4),
+        border_share=round(float(at_edge / max(shown.sum(), 1)), 4),
+        class_match=round(float(matches.max()), 4),
+        restates=train.classes[matches.argmax()] if matches.max() >= RESTATES else None,
+        cooccurrence={label: round(float(shares[label]), 3) for label in frequent},
+    )
 
 
 def _example_rows(
@@ -101,37 +108,34 @@ def _example_rows(
     return order[sorted(list(dict.fromkeys(ranks))[: STRONGEST + extra])]
 
 
-def _revisit(
-    engine: Engine, train: Dataset, rows: Sequence[NDArray[np.int64]]
-) -> tuple[list[Sighting], list[str]]:
-    """The maps of each concept's example images and, for parts, the mean of its strongest patches."""
-    wanted: dict[int, list[tuple[int, int]]] = {}
+def _sightings(predictor: Predictor, train: Dataset, rows: Sequence[NDArray[np.int64]]) -> list[Sighting]:
+    """Each concept's map in each of its example images."""
+    wanted = defaultdict(list)
     for concept, its_rows in enumerate(rows):
         for rank, row in enumerate(its_rows.tolist()):
-            wanted.setdefault(row, []).append((concept, rank))
-    pictures = [train.pictures[row] for row in wanted]
-    seen_in = (
-        pair
-        for each in engine.read(pictures, maps=True)
-        for pair in zip(each.activations, each.maps, strict=True)
-    )
-    sightings = [
+            wanted[row].append((concept, rank))
+    batches = predictor.outputs([train.pictures[row] for row in wanted], maps=True)
+    images = (pair for outputs in batches for pair in zip(outputs.activations, outputs.maps, strict=True))
+    return [
         Sighting(row, concept, rank, float(activations[concept]), maps[concept].copy())
-        for (row, uses), (activations, maps) in zip(wanted.items(), seen_in, strict=True)
+        for (row, uses), (activations, maps) in zip(wanted.items(), images, strict=True)
         for concept, rank in uses
     ]
-    if not isinstance(engine.net.encoder, PartEncoder):
-        return sightings, [""] * len(rows)
-    strongest: dict[int, list[Sighting]] = {}
+
+
+def _typical_patches(
+    extractor: FeatureExtractor, train: Dataset, sightings: Sequence[Sighting], concepts: int
+) -> Tensor:
+    """For each concept, the mean of the patches at its strongest sightings."""
+    strongest = defaultdict(list)
     for sighting in sightings:
         if sighting.rank < STRONGEST:
-            strongest.setdefault(sighting.row, []).append(sighting)
-    typical = torch.zeros(len(rows), engine.net.backbone.width)
-    features = engine.features([train.pictures[row] for row in strongest])
-    images = (patches for each in features for patches in each.patches.flatten(1, 2).cpu())
+            strongest[sighting.row].append(sighting)
+    sums, counts = torch.zeros(concepts, extractor.backbone.width), torch.zeros(concepts, 1)
+    batches = extractor.features([train.pictures[row] for row in strongest])
+    images = (patches for features in batches for patches in features.patches.flatten(1, 2).cpu())
     for seen, patches in zip(strongest.values(), images, strict=True):
-        for each in seen:
-            typical[each.concept] += patches[each.heat.argmax()].float() / min(
-                len(rows[each.concept]), STRONGEST
-            )
-    return sightings, [to_signature(patch) for patch in typical]
+        for sighting in seen:
+            sums[sighting.concept] += patches[sighting.heat.argmax()]
+            counts[sighting.concept] += 1
+    return sums / counts

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from antehoc.evaluation.figures import Evaluation
-from antehoc.model.classifiers import LinearClassifier
 from antehoc.storage.run import Run
 
 
@@ -22,10 +21,8 @@ def class_changes(old: Run, before: Evaluation, new: Run, after: Evaluation) -> 
     """The classes whose concepts or accuracy an edit has changed."""
     changes = []
     for name, had, has in zip(old.info.classes, _used(old), _used(new), strict=True):
-        dropped, added = (
-            tuple(key for key in had if key not in has),
-            tuple(key for key in has if key not in had),
-        )
+        dropped = tuple(key for key in had if key not in has)
+        added = tuple(key for key in has if key not in had)
         change = ClassChange(
             name, dropped, added, before.class_accuracy.get(name), after.class_accuracy.get(name)
         )
@@ -35,8 +32,10 @@ def class_changes(old: Run, before: Evaluation, new: Run, after: Evaluation) -> 
 
 
 def _used(run: Run) -> list[list[str]]:
-    assert isinstance(run.net.classifier, LinearClassifier)
-    allowed = run.net.classifier.allowed.tolist()
+    """The ids of each class's concepts."""
+    weights = run.net.classifier.shared_weights()
+    assert weights is not None
     return [
-        [concept.id for concept, used in zip(run.info.concepts, row, strict=True) if used] for row in allowed
+        [concept.id for concept, weight in zip(run.info.concepts, row, strict=True) if weight]
+        for row in weights.tolist()
     ]

@@ -1,6 +1,6 @@
 """Matching what a person asks for, in flags or a review file, with a run's concepts."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import torch
@@ -8,10 +8,13 @@ import torch
 from antehoc.concepts.bank import Concepts
 from antehoc.concepts.concept import Concept
 from antehoc.concepts.corrections import Correction, merged
-from antehoc.concepts.signatures import from_signature, in_space
+from antehoc.concepts.signatures import feature_space, from_signature, in_space
+from antehoc.config import Settings
+from antehoc.data.dataset import Attributes
 from antehoc.errors import AntehocError, unknown
-from antehoc.model.encoders import PartEncoder
-from antehoc.model.network import ConceptNet
+from antehoc.features.backbone import Backbone
+from antehoc.methods.registry import method_named
+from antehoc.model.network import Network
 from antehoc.storage.review_file import Review
 from antehoc.storage.run_info import RunInfo
 from antehoc.system.progress import log
@@ -34,7 +37,7 @@ def requested(
     asked += [Correction(key, forbid=(name,)) for key, name in forbid]
     resolved = []
     for each in asked:
-        concept = concepts[concepts.position(each.id)]
+        concept = concepts.find(each.id)
         if each.name is not None and not each.name.strip():
             raise AntehocError(f"The new name of {each.id} is empty. Write it as CONCEPT=NAME.")
         for name in set(each.forbid) - set(info.classes):
@@ -68,12 +71,13 @@ def _open_points(review: Review, info: RunInfo) -> Iterator[Correction]:
 
 
 def carried_over(
-    review: Review, spaces: Collection[str], attributes: Sequence[str]
+    review: Review, settings: Settings, backbone: Backbone, attributes: Attributes | None
 ) -> tuple[Correction, ...]:
-    """A review's corrections for a new training, under ids that its own concepts will not have.
-
-    `spaces` are the names of the feature space in which that training seeks its concepts.
-    """
+    """A review's corrections for a new training, under ids that its own concepts will not have."""
+    method, given = method_named(settings.method), Concepts.from_sources(attributes).ids
+    spaces = set()  # the names of the feature space in which the training seeks its concepts
+    if method.local_concepts and settings.tune != "scratch":
+        spaces = {settings.backbone, feature_space(backbone, settings.backbone, published=True)}
     corrections = []
     for each in review.concepts:
         signature = in_space(each.signature, review.backbone)
@@ -81,10 +85,11 @@ def carried_over(
         if space in spaces:
             key = each.id if "/" in each.id else f"{review.run}/{each.id}"
             corrections.append(replace(each, id=key, signature=signature))
-        elif not signature and each.id in attributes:
+        elif not signature and each.id in given:
             corrections.append(each)
         else:
             raise AntehocError(f"The review's concept {each.name or each.id} {_where_found(space)}")
+    method.check_edits(corrections)
     return merged(corrections)
 
 
@@ -100,7 +105,7 @@ def _where_found(space: str) -> str:
 
 
 def named(
-    concepts: Sequence[Concept], corrections: Sequence[Correction], net: ConceptNet
+    concepts: Sequence[Concept], corrections: Sequence[Correction], net: Network
 ) -> tuple[Concept, ...]:
     """The concepts with the names of the corrections: by id, or else by the nearest signature."""
     result = {concept.id: concept for concept in concepts}
@@ -115,10 +120,10 @@ def named(
     return tuple(result.values())
 
 
-def _nearest(correction: Correction, concepts: Sequence[Concept], net: ConceptNet) -> str | None:
+def _nearest(correction: Correction, concepts: Sequence[Concept], net: Network) -> str | None:
     unnamed = [concept for concept in concepts if concept.signature and concept.name is None]
-    if not unnamed or not correction.signature or not isinstance(net.encoder, PartEncoder):
+    if not unnamed or not correction.signature:
         return None
-    directions = torch.stack([from_signature(concept.signature, net.encoder) for concept in unnamed])
-    cosine, place = (directions @ from_signature(correction.signature, net.encoder)).max(0)
+    directions = torch.stack([from_signature(concept.signature, net) for concept in unnamed])
+    cosine, place = (directions @ from_signature(correction.signature, net)).max(0)
     return unnamed[place].id if cosine >= SAME_THING else None

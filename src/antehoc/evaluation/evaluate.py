@@ -8,7 +8,7 @@ import numpy as np
 from antehoc.data.dataset import Dataset
 from antehoc.evaluation import metrics
 from antehoc.evaluation.figures import Evaluation
-from antehoc.model.predictor import Engine, Outputs
+from antehoc.model.predictor import Outputs, Predictor
 from antehoc.storage.run_info import RunInfo
 from antehoc.system.arrays import Arrays
 
@@ -17,26 +17,28 @@ OMEGA = 0.5
 
 class Measurements(NamedTuple):
     evaluation: Evaluation
-    images: Arrays
+    images: Arrays  # see `metrics.per_image`
 
 
-def measure_images(engine: Engine, info: RunInfo, dataset: Dataset, omega: float = OMEGA) -> Measurements:
+def measure_images(
+    predictor: Predictor, info: RunInfo, dataset: Dataset, omega: float = OMEGA
+) -> Measurements:
     """`dataset` has the run's classes and, if the run has attributes, those or none."""
-    attributes = dataset.attributes
+    task, attributes = predictor.net.task, dataset.attributes
     if attributes is not None and np.isnan(attributes.values).all():
         attributes = None
 
-    def tally(outputs: Outputs, rows: slice) -> Arrays:
+    def measure(outputs: Outputs, rows: slice) -> Arrays:
         labels, keys = dataset.labels[rows], [picture.key for picture in dataset.pictures[rows]]
-        found = metrics.tally(outputs, labels, keys, len(info.concept_groups), omega)
+        found = metrics.per_image(task, outputs, labels, keys, len(info.concept_groups), omega)
         if attributes is not None:
             found["activations"] = outputs.activations
         if attributes is not None and info.concept_groups:
-            answers = metrics.corrections(outputs, attributes.values[rows], info.concept_groups)
-            found["corrected"] = answers == labels[:, None]
+            logits = metrics.after_corrections(outputs, attributes.values[rows], info.concept_groups)
+            found["corrected"] = task.decide(logits) == labels[:, None]
         return found
 
-    images = engine.tally(dataset.pictures, tally)
+    images = predictor.gather(dataset.pictures, measure)
     return Measurements(_summarise(images, info, dataset, omega), images)
 
 
@@ -51,7 +53,7 @@ def _summarise(images: Arrays, info: RunInfo, dataset: Dataset, omega: float) ->
         truth = dataset.attributes.values
         error = metrics.explanation_error(images["activations"], truth, matched=bool(info.concept_groups))
         f1 = metrics.attribute_f1(images["activations"], truth, info.concept_groups)
-    steps = 1 + (info.settings.per_class if info.settings.method == "parts" else metrics.DELETION_STEPS)
+    steps = 1 + (info.method.most_terms(info.settings) or metrics.DELETION_STEPS)
     return Evaluation(
         images=len(dataset),
         accuracy=float(right.mean()),

@@ -5,65 +5,59 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from antehoc.explanation.explanation import softmax
 from antehoc.model.predictor import Outputs
 from antehoc.system.arrays import Arrays, Floats
+from antehoc.tasks import Task
 
 DELETION_STEPS = 10
 EVIDENCE_SHARE = 0.95
 CALIBRATION_BINS = 15
 
 
-def answer_weights(outputs: Outputs) -> Floats:
-    """Each image's weights for its answer, (images, concepts)."""
-    return outputs.weights[np.arange(len(outputs.logits)), outputs.logits.argmax(1)]
-
-
-def familiarity(outputs: Outputs) -> Floats:
-    """The share of the possible evidence for the answer that was found, from 0 to 1."""
-    weights = answer_weights(outputs).clip(min=0)
-    return (weights * outputs.activations).sum(1) / (weights.sum(1) + 1e-12)
-
-
-def tally(
-    outputs: Outputs, labels: NDArray[np.int64], keys: Sequence[str], given: int, omega: float
+def per_image(
+    task: Task, outputs: Outputs, labels: NDArray[np.int64], keys: Sequence[str], given: int, omega: float
 ) -> Arrays:
-    """The per-image figures of a batch. Random controls are seeded by `keys`, so batching changes nothing."""
-    activations, probabilities = outputs.activations, softmax(outputs.logits.astype(np.float64))
+    """The figures of a batch. Random controls are seeded by `keys`, so batching changes nothing."""
+    activations, contributions = outputs.activations, outputs.contributions
     lots = np.stack([np.random.default_rng(int(key[:15], 16)).random(activations.shape[1]) for key in keys])
-    contributions = answer_weights(outputs) * activations
     evidence = np.sort(np.abs(contributions), 1)[:, ::-1].cumsum(1)
     above = activations > omega
     as_many = lots.argsort(1).argsort(1) < above.sum(1, keepdims=True)
     used = contributions != 0
+    deleted = _after_deletions(outputs, np.where(used, contributions, -np.inf))
+    randomly_deleted = _after_deletions(outputs, np.where(used, lots, -np.inf))
+    rows = np.arange(len(labels))
     return {
-        "answer": outputs.logits.argmax(1),
-        "concept_answer": outputs.concept_logits.argmax(1),
-        "reference_answer": outputs.reference_logits.argmax(1),
-        "probability": probabilities.max(1),
-        "reference_probability": softmax(outputs.reference_logits).max(1),
-        "familiarity": familiarity(outputs),
+        "answer": outputs.answers,
+        "concept_answer": outputs.concept_answers,
+        "reference_answer": outputs.reference_answers,
+        "probability": task.probabilities(outputs.logits)[rows, outputs.answers],
+        "reference_probability": task.probabilities(outputs.reference_logits)[
+            rows, outputs.reference_answers
+        ],
+        "familiarity": outputs.familiarity,
         "concepts_per_answer": (evidence < EVIDENCE_SHARE * evidence[:, -1:]).sum(1) + used.any(1),
         "given_evidence": np.abs(contributions[:, :given]).sum(1),
         "evidence": evidence[:, -1],
-        "intervened": _answers(outputs, activations * ~above) == labels,
-        "randomly_intervened": _answers(outputs, activations * ~as_many) == labels,
-        "deleted": _deletions(outputs, np.where(used, contributions, -np.inf)) == labels[:, None],
-        "randomly_deleted": _deletions(outputs, np.where(used, lots, -np.inf)) == labels[:, None],
+        "intervened": task.decide(_logits_with(outputs, activations * ~above)) == labels,
+        "randomly_intervened": task.decide(_logits_with(outputs, activations * ~as_many)) == labels,
+        "deleted": task.decide(deleted) == labels[:, None],
+        "randomly_deleted": task.decide(randomly_deleted) == labels[:, None],
     }
 
 
-def corrections(outputs: Outputs, attributes: Floats, concept_groups: Sequence[int]) -> NDArray[np.int64]:
-    """The concepts' answer after 0, 1, 2, ... attributes are set to the truth, the most uncertain first."""
-    members = np.equal.outer(np.unique(concept_groups), concept_groups)  # (families, attributes)
-    found = outputs.activations[:, : len(concept_groups)]
-    sureness = np.where(members.sum(1) @ members > 1, found, np.maximum(found, 1 - found))
+def after_corrections(outputs: Outputs, attributes: Floats, concept_groups: Sequence[int]) -> Floats:
+    """The concepts' logits after 0, 1, 2, ... attributes are set to the truth, the most uncertain first."""
+    given = len(concept_groups)
+    members = np.equal.outer(np.unique(concept_groups), concept_groups)  # (groups, given concepts)
+    is_categorical = members.sum(1) @ members > 1
+    found = outputs.activations[:, :given]
+    sureness = np.where(is_categorical, found, np.maximum(found, 1 - found))
     order = (sureness[:, None] * members).max(2).argsort(1, kind="stable")
-    shifts = (
-        outputs.weights[:, :, : len(concept_groups)] * np.nan_to_num(attributes - found)[:, None]
-    ) @ members.T
-    steps = np.take_along_axis(shifts, order[:, None], 2).cumsum(2)
-    return (outputs.concept_logits[:, :, None] + np.pad(steps, ((0, 0), (0, 0), (1, 0)))).argmax(1)
+    errors = np.nan_to_num(attributes - found)
+    shifts = (outputs.weights[:, :, :given] * errors[:, None]) @ members.T  # (images, classes, groups)
+    steps = np.take_along_axis(shifts, order[:, None], 2).cumsum(2).swapaxes(1, 2)
+    return outputs.concept_logits[:, None] + np.pad(steps, ((0, 0), (1, 0), (0, 0)))
 
 
 def explanation_error(activations: Floats, attributes: Floats, *, matched: bool) -> float:
@@ -115,14 +109,14 @@ def stability(first: Floats, second: Floats) -> float:
     return float(correlations[linear_sum_assignment(correlations, maximize=True)].mean())
 
 
-def _answers(outputs: Outputs, activations: Floats) -> NDArray[np.int64]:
-    return ((outputs.weights @ activations[:, :, None])[..., 0] + outputs.bias).argmax(1)
+def _logits_with(outputs: Outputs, activations: Floats) -> Floats:
+    return (outputs.weights @ activations[:, :, None])[..., 0] + outputs.bias
 
 
-def _deletions(outputs: Outputs, priority: Floats) -> NDArray[np.int64]:
-    """The concepts' answer after removing 0, 1, 2, ... concepts by falling priority; -inf stays."""
+def _after_deletions(outputs: Outputs, priority: Floats) -> Floats:
+    """The concepts' logits after removing 0, 1, 2, ... concepts by falling priority; -inf stays."""
     order = np.argsort(-priority, 1, kind="stable")[:, :DELETION_STEPS]
     rows = np.arange(len(order))[:, None]
     removed = outputs.activations[rows, order] * np.isfinite(priority[rows, order])
     lost = (outputs.weights[rows, :, order] * removed[..., None]).cumsum(1)  # (images, steps, classes)
-    return (outputs.concept_logits[:, None] - np.pad(lost, ((0, 0), (1, 0), (0, 0)))).argmax(2)
+    return outputs.concept_logits[:, None] - np.pad(lost, ((0, 0), (1, 0), (0, 0)))

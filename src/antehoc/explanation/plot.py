@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from antehoc.concepts.examples import opened
-from antehoc.explanation.explanation import Evidence, Explanation
+from antehoc.concepts.concept import opened
+from antehoc.explanation.breakdown import Breakdown, Evidence
 from antehoc.plotting.sheet import INK, MARGIN, MUTED, PANEL, PAPER, Box, Sheet, fit, shorten
 from antehoc.system.arrays import Floats
 
@@ -35,7 +35,7 @@ class _Term(NamedTuple):
         return _AGAINST if self.value < 0 else _FOR
 
 
-def draw_explanation(explanation: Explanation) -> bytes:
+def draw_explanation(explanation: Breakdown) -> bytes:
     """The image with its evidence marked, beside a table whose bars add up to the logit."""
     terms = _terms(explanation)
     caveat = textwrap.wrap(explanation.caveat or "", 140, max_lines=4, placeholder=" …")
@@ -62,7 +62,7 @@ def draw_explanation(explanation: Explanation) -> bytes:
     return sheet.png(explanation.subject)
 
 
-def _terms(explanation: Explanation) -> list[_Term]:
+def _terms(explanation: Breakdown) -> list[_Term]:
     """The whole sum. Concepts are picked by size, so that strong evidence against is never folded away."""
     by_size = sorted(explanation.concepts, key=lambda evidence: -abs(evidence.contribution))
     shown = sorted(by_size[:_MOST_CONCEPTS], key=lambda evidence: -evidence.contribution)
@@ -74,7 +74,7 @@ def _terms(explanation: Explanation) -> list[_Term]:
 
 
 def _draw_table(
-    sheet: Sheet, explanation: Explanation, terms: Sequence[_Term], photo: Image.Image, top: float
+    sheet: Sheet, explanation: Breakdown, terms: Sequence[_Term], photo: Image.Image, top: float
 ) -> None:
     right = _WIDTH - MARGIN
     headers = {_NAMES: "Concept", _HEAT: "Where", _EXAMPLES: "In training images", _BARS: "Contribution"}
@@ -109,7 +109,7 @@ def _draw_table(
 
 
 def _draw_concept(
-    sheet: Sheet, explanation: Explanation, evidence: Evidence, photo: Image.Image, y: float
+    sheet: Sheet, explanation: Breakdown, evidence: Evidence, photo: Image.Image, y: float
 ) -> None:
     left, room = _NAMES + 32, _HEAT - _NAMES - 42
     sheet.text(left, y - 5, evidence.name, size=13, bold=True, room=room, lines=3, upward=True)
@@ -117,8 +117,7 @@ def _draw_concept(
     sheet.text(left, y + 14, product, size=11, colour=MUTED, room=room)
     width, _ = fit(photo.size, 108, 88)
     sheet.picture(_lit(photo, evidence.heat), (_HEAT, y - 44, width, 88))
-    known = explanation.known_concepts
-    examples = known[known.position(evidence.id)].examples[:_MOST_EXAMPLES]
+    examples = explanation.known_concepts.find(evidence.id).examples[:_MOST_EXAMPLES]
     for slot, example in enumerate(examples):
         sheet.picture(opened(example.crop), (_EXAMPLES + 64 * slot, y - 30, 60, 60))
     if not examples:

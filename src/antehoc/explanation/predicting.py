@@ -1,18 +1,18 @@
 """From pictures to predictions and explanations, a batch at a time."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import TypeVar
-
-import numpy as np
 
 from antehoc.concepts.bank import Concepts
 from antehoc.data.dataset import Picture
 from antehoc.data.images.decoding import Loaded, load_batches
 from antehoc.errors import ImageError
-from antehoc.evaluation.metrics import familiarity
-from antehoc.explanation.explanation import Explanation, softmax
+from antehoc.explanation.explanation import Explanation
 from antehoc.explanation.prediction import Prediction
-from antehoc.model.predictor import Engine, Outputs
+from antehoc.features.extractor import upload
+from antehoc.model.network import Network
+from antehoc.model.predictor import Outputs, Predictor
 from antehoc.storage.run_info import RunInfo
 
 Result = TypeVar("Result")
@@ -20,42 +20,37 @@ Seen = Sequence[tuple[Picture, Loaded]]
 
 
 def predictions(
-    engine: Engine, info: RunInfo, pictures: Iterable[Picture], *, activations: bool
+    predictor: Predictor, info: RunInfo, pictures: Iterable[Picture], *, activations: bool
 ) -> Iterator[Prediction]:
     """One for each picture, in order."""
-    ids = [concept.id for concept in info.concepts]
+    ids = Concepts(info.concepts).ids
 
     def of_batch(seen: Seen, outputs: Outputs) -> Iterator[Prediction]:
-        rows = zip(
-            seen,
-            softmax(outputs.logits.astype(np.float64)),
-            familiarity(outputs),
-            outputs.activations,
-            strict=True,
-        )
-        for (picture, _), probabilities, familiar, found in rows:
+        probabilities = predictor.net.task.probabilities(outputs.logits)
+        for row, (picture, _) in enumerate(seen):
+            answer = outputs.answers[row]
             yield Prediction(
-                picture.name,
-                info.classes[probabilities.argmax()],
-                float(probabilities.max()),
-                bool(familiar < info.familiar_from),
-                dict(zip(ids, found.tolist(), strict=True)) if activations else None,
+                image=picture.name,
+                label=info.classes[answer],
+                probability=float(probabilities[row, answer]),
+                unfamiliar=bool(outputs.familiarity[row] < info.familiar_from),
+                activations=dict(zip(ids, outputs.activations[row].tolist(), strict=True))
+                if activations
+                else None,
             )
 
-    return _each(engine, pictures, of_batch, maps=False)
+    return _each(predictor, pictures, of_batch, maps=False)
 
 
 def explanations(
-    engine: Engine, info: RunInfo, pictures: Iterable[Picture]
+    predictor: Predictor, info: RunInfo, pictures: Iterable[Picture]
 ) -> Iterator[Explanation | Prediction]:
     """One for each picture, in order; an unreadable one gives a `Prediction` with its error."""
-    return _each(
-        engine, pictures, lambda seen, outputs: explain_batch(engine, info, seen, outputs), maps=True
-    )
+    return _each(predictor, pictures, partial(explain_batch, predictor.net, info), maps=True)
 
 
-def explain_batch(engine: Engine, info: RunInfo, seen: Seen, outputs: Outputs) -> Iterator[Explanation]:
-    concepts, familiar = Concepts(info.concepts), familiarity(outputs)
+def explain_batch(net: Network, info: RunInfo, seen: Seen, outputs: Outputs) -> Iterator[Explanation]:
+    concepts = Concepts(info.concepts)
     for row, (picture, loaded) in enumerate(seen):
         yield Explanation(
             image=picture.name,
@@ -68,25 +63,25 @@ def explain_batch(engine: Engine, info: RunInfo, seen: Seen, outputs: Outputs) -
             weights=outputs.weights[row],
             biases=outputs.bias,
             concept_groups=info.concept_groups,
-            reference_logits=None if engine.net.answers_by_concepts else outputs.reference_logits[row],
-            unfamiliar=bool(familiar[row] < info.familiar_from),
+            reference_logits=None if net.answers_by_concepts else outputs.reference_logits[row],
+            unfamiliar=bool(outputs.familiarity[row] < info.familiar_from),
+            task=net.task,
         )
 
 
 def _each(
-    engine: Engine,
+    predictor: Predictor,
     pictures: Iterable[Picture],
     of_batch: Callable[[Seen, Outputs], Iterator[Result]],
     *,
     maps: bool,
 ) -> Iterator[Result | Prediction]:
-    for batch in load_batches(pictures, engine.size, engine.batch_size):
+    extractor = predictor.extractor
+    for batch in load_batches(pictures, extractor.geometry.size, extractor.batch_size):
         seen = [(picture, loaded) for picture, loaded in batch if not isinstance(loaded, ImageError)]
-        results = (
-            of_batch(seen, engine.read_pixels([each.pixels for _, each in seen], maps=maps))
-            if seen
-            else iter(())
-        )
+        if seen:
+            images = upload([loaded.pixels for _, loaded in seen], predictor.workers.device)
+            results = of_batch(seen, predictor.from_images(images, maps=maps))
         for picture, loaded in batch:
             yield (
                 Prediction(picture.name, error=str(loaded))

@@ -11,9 +11,8 @@ import huggingface_hub
 
 from antehoc.errors import AntehocError
 from antehoc.export.model_card import is_untouched_card
-from antehoc.features.cache import cache_folder
 from antehoc.storage.folder import CHECKED_FILES, INFO, RunFolder
-from antehoc.system.files import write
+from antehoc.system.files import cache_folder, write
 from antehoc.system.progress import log
 
 README = "README.md"

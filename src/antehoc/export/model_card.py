@@ -6,8 +6,8 @@ from typing import Any
 
 import timm
 
-from antehoc.config import Settings
-from antehoc.storage.run_info import OWN_BACKBONE, RunInfo
+from antehoc.config import OWN_BACKBONE, Settings
+from antehoc.storage.run_info import RunInfo
 from antehoc.system.tensors import checksum
 from antehoc.system.terminal import printable
 
@@ -81,7 +81,7 @@ LIMITS = (
     "An activation can carry more information than the concept's name says.",
     "`examples.json` and `report.html` hold small copies of training images, to which their licence applies.",
 )
-SARKAR_LIMIT = "The answer comes from the black box, so the concepts can point to another class."
+BLACK_BOX_LIMIT = "The answer comes from the black box, so the concepts can point to another class."
 
 
 def model_card(info: RunInfo, evaluation: Mapping[str, Any], repo_id: str) -> str:
@@ -95,7 +95,7 @@ def model_card(info: RunInfo, evaluation: Mapping[str, Any], repo_id: str) -> st
         (each.id, "" if each.title == each.id else each.title, each.kind, f"{each.presence:.0%}")
         for each in info.concepts
     ]
-    limits = [*LIMITS, *[SARKAR_LIMIT] * (settings.method == "sarkar")]
+    limits = list(LIMITS) if info.method.answers_by_concepts else [*LIMITS, BLACK_BOX_LIMIT]
     limits += [_text(note["message"]) for note in evaluation["notes"]]
     page = PAGE.format(
         origin="".join(f"{key}: {value}\n" for key, value in _origin(settings).items() if value),

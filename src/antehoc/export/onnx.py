@@ -19,7 +19,7 @@ from torch import Tensor, nn
 from antehoc.data.dataset import Picture
 from antehoc.data.images.decoding import load
 from antehoc.errors import AntehocError, import_extra, is_out_of_memory
-from antehoc.model.classifiers import LinearClassifier
+from antehoc.model.decision import decide
 from antehoc.storage.outputs import ONNX, new_output
 from antehoc.storage.run import Run
 from antehoc.storage.run_info import RunInfo
@@ -44,7 +44,7 @@ class OnnxOutputs(NamedTuple):
 
 
 class Deployed(nn.Module):
-    """A copy of a run's network, from (images, size, size, 3) uint8 pixels to `Outputs`."""
+    """A copy of a run's network, from (images, size, size, 3) uint8 pixels to `OnnxOutputs`."""
 
     def __init__(self, run: Run) -> None:
         super().__init__()
@@ -54,20 +54,15 @@ class Deployed(nn.Module):
 
     def forward(self, images: Tensor) -> OnnxOutputs:
         output = self.net(images.permute(0, 3, 1, 2))
-        answer = output.logits.argmax(1)
-        if isinstance(self.net.classifier, LinearClassifier):
-            weights = output.weights[0, answer]
-        else:
-            weights = output.weights.gather(1, answer[:, None, None].expand_as(output.weights[:, :1]))[:, 0]
-        support = weights.relu()
+        decision = decide(output, self.net.task)
         return OnnxOutputs(
-            probabilities=output.logits.softmax(1),
+            probabilities=self.net.task.probabilities(output.logits),
             activations=output.activations,
-            contributions=weights * output.activations,
+            contributions=decision.contributions,
             maps=output.maps,
-            bias=output.bias[answer],
-            unfamiliar=(support * output.activations).sum(1) / (support.sum(1) + 1e-12) < self.familiar_from,
-            concept_answer=output.concept_logits.argmax(1),
+            bias=output.bias[decision.answers],
+            unfamiliar=decision.familiarity < self.familiar_from,
+            concept_answer=decision.concept_answers,
         )
 
 
@@ -105,7 +100,8 @@ def _example_pixels(run: Run) -> NDArray[np.uint8]:
     strongest = [concept.examples[0] for concept in run.info.concepts if concept.examples]
     pictures = [Picture(each.image, base64.b64decode(each.context)) for each in strongest]
     places = np.linspace(0, len(pictures) - 1, CHECKED_IMAGES).astype(int)
-    return np.stack([load(pictures[place], run.net.backbone.size).pixels for place in places])
+    size = run.net.backbone.size
+    return np.stack([load(pictures[place], (size, size)).pixels for place in places])
 
 
 def _trace(module: Deployed, pixels: NDArray[np.uint8]) -> Any:

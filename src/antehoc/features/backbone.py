@@ -8,6 +8,7 @@ from timm.models.pit import PoolingVisionTransformer
 from torch import Tensor, nn
 
 from antehoc.errors import AntehocError
+from antehoc.features.geometry import patch_places
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
@@ -22,6 +23,11 @@ class Features(NamedTuple):
 
     pooled: Tensor  # (images, width)
     patches: Tensor  # (images, rows, columns, width)
+
+    @property
+    def places(self) -> Tensor:
+        """Where the patches lie in the image; see `patch_places`."""
+        return patch_places(*self.patches.shape[1:3])
 
 
 class Backbone(nn.Module):

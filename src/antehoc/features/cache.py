@@ -9,11 +9,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import platformdirs
 import xxhash
 
 from antehoc.errors import AntehocError
-from antehoc.system.files import write
+from antehoc.system.files import cache_folder, write
 from antehoc.system.progress import log
 
 DEFAULT_LIMIT_GB = 10.0
@@ -21,11 +20,6 @@ CHECKSUM_BYTES = 8
 WRITERS = 4
 # ANTEHOC_CACHE may be a folder with other things in it: only names like these are ever deleted.
 ENTRY_NAME = re.compile(r"\.?[0-9a-f]{32}\.features")
-
-
-def cache_folder() -> Path:
-    """`ANTEHOC_CACHE`, or else the user's cache folder."""
-    return Path(os.environ.get("ANTEHOC_CACHE") or platformdirs.user_cache_dir("antehoc")).expanduser()
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,32 @@
-"""Where in the image a concept's map is strongest."""
+"""The shape in which a backbone sees an image, and where in the image its patches lie."""
+
+from dataclasses import dataclass
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 NEIGHBOURS = np.array([(y, x) for y in range(-2, 3) for x in range(-2, 3) if y * y + x * x <= 5])
 SHARPNESS = 6
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """The whole image is resized to this many pixels."""
+
+    width: int
+    height: int
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.width, self.height
+
+
+def patch_places(rows: int, columns: int) -> Tensor:
+    """The centre of each patch of a grid, row by row: (patches, 2) fractions of height and width."""
+    down, across = (torch.arange(rows) + 0.5) / rows, (torch.arange(columns) + 0.5) / columns
+    return torch.cartesian_prod(down, across)
 
 
 def peak_positions(maps: NDArray[np.floating]) -> NDArray[np.floating]:
@@ -14,10 +36,13 @@ def peak_positions(maps: NDArray[np.floating]) -> NDArray[np.floating]:
     """
     grid = np.array(maps.shape[-2:])
     flat = maps.reshape(-1, grid.prod())
-    cells = np.stack(np.divmod(flat.argmax(1), grid[1]), -1)[:, None] + NEIGHBOURS  # (maps, neighbours, 2)
+    strongest = np.stack(np.divmod(flat.argmax(1), grid[1]), -1)
+    cells = strongest[:, None] + NEIGHBOURS  # (maps, neighbours, 2)
     inside = ((cells >= 0) & (cells < grid)).all(-1)
-    heat = np.take_along_axis(flat, (cells[..., 0] * grid[1] + cells[..., 1]) * inside, 1) * inside
+    positions = (cells[..., 0] * grid[1] + cells[..., 1]) * inside
+    heat = np.take_along_axis(flat, positions, 1) * inside
     top = heat.max(1, keepdims=True)
     weights = (heat / np.maximum(top, 1e-30)) ** SHARPNESS
     centres = (weights[..., None] * cells).sum(1) / np.maximum(weights.sum(1, keepdims=True), 1)
-    return np.where(top > 0, (centres + 0.5) / grid, 0.5)[:, ::-1].reshape(*maps.shape[:-2], 2)
+    down_across = np.where(top > 0, (centres + 0.5) / grid, 0.5)
+    return down_across[:, ::-1].reshape(*maps.shape[:-2], 2)

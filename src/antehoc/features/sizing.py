@@ -1,15 +1,19 @@
 """Choosing the image size from the data."""
 
 import math
+from contextlib import suppress
 
 import timm
 import torch
-from torch.nn import functional
 
-from antehoc.config import Settings
+from antehoc.config import OWN_BACKBONE, Settings
 from antehoc.data.dataset import Dataset
 from antehoc.data.sampling import balanced_rows
-from antehoc.model.predictor import Engine
+from antehoc.features.backbone import Backbone, SizeError
+from antehoc.features.building import named_backbone
+from antehoc.features.extractor import FeatureExtractor
+from antehoc.system.workers import Workers
+from antehoc.tasks import Task
 
 FULL, LARGEST = 224, 288
 REDUCED = 168  # nearly twice as fast
@@ -33,19 +37,32 @@ def _largest(settings: Settings) -> int:
     return FULL if best is None else min(max(best[-1], FULL), LARGEST)
 
 
-def worth_a_trial(size: int, train: Dataset, settings: Settings) -> bool:
+def sized_extractor(
+    backbone: Backbone, train: Dataset, settings: Settings, workers: Workers
+) -> FeatureExtractor:
+    """An extractor for `backbone`, or for the same one at a smaller size if that is enough."""
+    if _worth_a_trial(backbone.size, train, settings):
+        with suppress(SizeError):  # some backbones take one size only
+            smaller = FeatureExtractor(named_backbone(settings, REDUCED), workers)
+            if _is_easy(smaller, train):
+                return smaller
+    return FeatureExtractor(backbone, workers)
+
+
+def _worth_a_trial(size: int, train: Dataset, settings: Settings) -> bool:
     """Whether a smaller size could save real time. Attributes are often fine details, so they keep theirs."""
+    is_free = settings.size is None and settings.backbone != OWN_BACKBONE and settings.tune == "frozen"
     easy_to_judge = len(train) >= TRIAL_IMAGES and len(train.classes) <= TRIAL_CLASSES
-    return size > REDUCED and easy_to_judge and settings.tune == "frozen" and train.attributes is None
+    return is_free and easy_to_judge and size > REDUCED and train.attributes is None
 
 
-def is_easy(engine: Engine, train: Dataset) -> bool:
+def _is_easy(extractor: FeatureExtractor, train: Dataset) -> bool:
     """Whether a linear probe at this size gets nearly all of a sample right, leaving one out at a time."""
-    sample = train.take(balanced_rows(train.labels, TRIAL_IMAGES, 0))
-    features, labels = engine.pooled(sample.pictures).cpu().double(), torch.from_numpy(sample.labels)
+    task, sample = Task(), train.take(balanced_rows(train.labels, TRIAL_IMAGES, 0))
+    features, labels = extractor.pooled(sample.pictures).cpu().double(), torch.from_numpy(sample.labels)
     features = (features - features.mean(0)) / (features.std(0) + 1e-6)
-    wanted = functional.one_hot(labels).double()
+    wanted = task.targets(labels, len(train.classes)).double()
     wanted -= wanted.mean(0)
     inverse = (features @ features.T / features.shape[1] + 0.3 * torch.eye(len(sample))).inverse()
     left_out = wanted - inverse @ wanted / inverse.diagonal()[:, None]  # ridge regression's closed form
-    return (left_out.argmax(1) == labels).float().mean().item() >= EASY
+    return (task.decide(left_out) == labels).float().mean().item() >= EASY

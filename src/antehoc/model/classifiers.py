@@ -1,14 +1,29 @@
-"""From concepts to classes (s in the paper). Each gives the weights of a plain sum."""
+"""From concepts to classes (s in the paper)."""
 
 import torch
 from torch import Tensor, nn
 
-from antehoc.features.backbone import Backbone
 
-RELEVANCE_WIDTH = 256
+class ConceptClassifier(nn.Module):
+    """Gives each class a plain sum: its bias, plus its weights times the activations."""
+
+    bias: Tensor
+    concepts: int
+
+    def forward(self, activations: Tensor, pooled: Tensor) -> tuple[Tensor, Tensor]:
+        """The logits, and the weights as in `ConceptOutput`."""
+        raise NotImplementedError
+
+    def shared_weights(self) -> Tensor | None:
+        """(classes, concepts), unless each image has its own."""
+        return None
+
+    def sharpen(self, factor: float) -> None:
+        """Multiply every logit by `factor`."""
+        raise NotImplementedError
 
 
-class LinearClassifier(nn.Module):
+class LinearClassifier(ConceptClassifier):
     """One weight for each allowed pair of class and concept."""
 
     allowed: Tensor
@@ -23,37 +38,15 @@ class LinearClassifier(nn.Module):
     def set_weights(self, weight: Tensor, allowed: Tensor) -> None:
         self.weight = nn.Parameter(weight * allowed)
         self.register_buffer("allowed", allowed)
+        self.concepts = allowed.shape[1]
 
-    def forward(self) -> Tensor:
-        """The weights in force, (classes, concepts)."""
+    def forward(self, activations: Tensor, pooled: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        weights = self.shared_weights()
+        return activations @ weights.T + self.bias, weights[None]
+
+    def shared_weights(self) -> Tensor:
         return (self.weight if self.signed else self.weight.abs()) * self.allowed
 
     def sharpen(self, factor: float) -> None:
-        """Multiply every logit by `factor`."""
         self.weight.data *= factor
         self.bias.data *= factor
-
-
-class RelevanceNetwork(nn.Module):
-    """SENN's theta: weights that depend on the image (Alvarez-Melis and Jaakkola, 2018).
-
-    Where backbones learn, it has one of its own; a frozen one would only be a copy, and is shared.
-    """
-
-    bias: Tensor
-
-    def __init__(self, width: int, concepts: int, classes: int, backbone: Backbone | None) -> None:
-        super().__init__()
-        self.backbone = backbone
-        self.hidden = nn.Sequential(nn.Linear(width, RELEVANCE_WIDTH), nn.Softplus())
-        self.output = nn.Linear(RELEVANCE_WIDTH, classes * concepts)
-        self.register_buffer("bias", torch.zeros(classes))
-
-    def forward(self, pooled: Tensor) -> Tensor:
-        """(images, classes, concepts)."""
-        return self.output(self.hidden(pooled)).unflatten(1, (len(self.bias), -1))
-
-    def sharpen(self, factor: float) -> None:
-        """Multiply every logit by `factor`."""
-        self.output.weight.data *= factor
-        self.output.bias.data *= factor

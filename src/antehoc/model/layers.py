@@ -41,7 +41,7 @@ class Squash(nn.Module):
         self.register_buffer("siblings", (group[:, None] == group).float(), persistent=False)
 
     def forward(self, logits: Tensor) -> Tensor:
-        """The first concepts belong to `families`; any after them stand alone."""
+        """The first concepts belong to `concept_groups`; any after them stand alone."""
         given, free = logits.split([len(self.siblings), logits.shape[1] - len(self.siblings)], 1)
         odds = given.clamp(-LARGEST_LOGIT, LARGEST_LOGIT).exp()
         alone = (self.siblings.sum(0) == 1).float()

@@ -1,19 +1,18 @@
-"""The one model family: a backbone, a reference head, concepts, and a classifier on the concepts."""
+"""The one network: a backbone, a reference head, concepts, and a classifier on the concepts."""
 
-from collections.abc import Sequence
-from copy import deepcopy
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from antehoc.config import METHODS, Method
-from antehoc.errors import AntehocError, unknown
 from antehoc.features.backbone import Backbone, Features
-from antehoc.features.timm_models import create_body
-from antehoc.model.classifiers import LinearClassifier, RelevanceNetwork
-from antehoc.model.encoders import PartEncoder, PooledEncoder
+from antehoc.model.classifiers import ConceptClassifier
+from antehoc.model.encoders import Encoder
 from antehoc.model.layers import Standardise
+from antehoc.tasks import Task
+
+Heads = tuple[Encoder, ConceptClassifier]
 
 
 class ConceptOutput(NamedTuple):
@@ -28,67 +27,35 @@ class ConceptOutput(NamedTuple):
     maps: Tensor | None  # (images, concepts, rows, columns), from 0 to 1
 
 
-class ConceptNet(nn.Module):
-    """A classifier with concepts, as a plain module.
-
-    `backbone` is a timm name or any module that takes `size` pixel images. `attributes` makes the first
-    concepts given ones: their number, or for each a number that the values of one category share.
-    """
+class Network(nn.Module):
+    """`heads` makes what a method puts on the backbone. The first concepts are the given ones."""
 
     def __init__(
         self,
-        backbone: nn.Module | str,
+        backbone: Backbone,
         classes: int,
-        concepts: int,
+        heads: Callable[[], Heads],
+        concept_groups: Sequence[int] = (),
         *,
-        method: Method = "sarkar",
-        attributes: int | Sequence[int] = 0,
-        size: int = 224,
-        frozen: bool = False,
+        answers_by_concepts: bool,
     ) -> None:
         super().__init__()
-        concept_groups = tuple(range(attributes) if isinstance(attributes, int) else attributes)
-        if method not in METHODS:
-            raise unknown("method", method, METHODS)
-        if concepts < len(concept_groups):
-            raise AntehocError(
-                f"{len(concept_groups)} attributes need at least as many concepts, not {concepts}."
-            )
-        if isinstance(backbone, str):
-            backbone = create_body(backbone, size, pretrained=True, trainable=not frozen)
-        self.method, self.concept_groups = method, concept_groups
-        self.backbone = backbone if isinstance(backbone, Backbone) else Backbone(backbone, size)
-        width = self.backbone.width
-        self.standardise = Standardise(width)
-        self.reference = nn.Linear(width, classes)
-        self.encoder: PartEncoder | PooledEncoder = (
-            PartEncoder(width, concepts - len(concept_groups), concept_groups)
-            if method == "parts"
-            else PooledEncoder(width, concepts, concept_groups)
-        )
-        self.classifier: LinearClassifier | RelevanceNetwork = (
-            RelevanceNetwork(width, concepts, classes, None if frozen else deepcopy(self.backbone))
-            if method == "senn"
-            else LinearClassifier(concepts, classes, signed=method != "parts")
-        )
-        if frozen:
-            self.backbone.requires_grad_(False)
-
-    @property
-    def answers_by_concepts(self) -> bool:
-        """In the paper's method the concepts only explain; the reference head answers."""
-        return self.method != "sarkar"
+        self.task = Task()
+        self.concept_groups = tuple(concept_groups)
+        self.answers_by_concepts = answers_by_concepts  # else they only explain the reference head's answer
+        self.backbone = backbone
+        self.standardise = Standardise(backbone.width)
+        self.reference = nn.Linear(backbone.width, classes)
+        self.encoder, self.classifier = heads()
 
     @property
     def second_backbone(self) -> Backbone | None:
-        """SENN's relevance network may have its own, and then needs the images beside their features."""
+        """A classifier may have its own, and then needs the images beside their features."""
         return getattr(self.classifier, "backbone", None)
 
     @property
     def concept_count(self) -> int:
-        if isinstance(self.encoder, PooledEncoder):
-            return self.encoder.linear.out_features
-        return len(self.concept_groups) + len(self.encoder.directions)
+        return self.classifier.concepts
 
     def forward(self, images: Tensor, maps: bool = True) -> ConceptOutput:
         """`images` is (images, 3, height, width): uint8 pixels, or floats that are already normalised."""
@@ -102,17 +69,8 @@ class ConceptNet(nn.Module):
         own_view = None if second is None else second(images).pooled.float()
         with torch.autocast(features.pooled.device.type, enabled=False):
             pooled = self.standardise(features.pooled.float())
-            if isinstance(self.encoder, PartEncoder):
-                activations, heat = self.encoder(features.patches.float(), maps)
-            else:
-                patches = self.standardise(features.patches.float()).flatten(1, 2) if maps else None
-                activations, heat = self.encoder(pooled, patches)
-            if isinstance(self.classifier, RelevanceNetwork):
-                weights = self.classifier(pooled if own_view is None else own_view)
-                concept_logits = (weights * activations[:, None]).sum(2)
-            else:
-                weights = self.classifier()[None]
-                concept_logits = activations @ weights[0].T + self.classifier.bias
+            activations, heat = self.encoder(features, self.standardise, maps)
+            concept_logits, weights = self.classifier(activations, pooled if own_view is None else own_view)
             # Where the reference head is only a yardstick, it must not shape the backbone.
             reference_logits = self.reference(pooled.detach() if self.answers_by_concepts else pooled)
         return ConceptOutput(
@@ -124,3 +82,13 @@ class ConceptNet(nn.Module):
             bias=self.classifier.bias,
             maps=None if heat is None else heat.transpose(1, 2).unflatten(2, features.patches.shape[1:3]),
         )
+
+    def from_pooled(self, pooled: Tensor) -> ConceptOutput:
+        """For heads that need no patches."""
+        return self.from_features(Features(pooled, pooled[:, None, None]), maps=False)
+
+    def sharpen(self, concept_factor: float, reference_factor: float) -> None:
+        """Multiply the logits of each head."""
+        self.classifier.sharpen(concept_factor)
+        for values in self.reference.parameters():
+            values.data *= reference_factor

@@ -1,5 +1,6 @@
 """Gathering what a review page shows: the run's facts, and the images most worth seeing."""
 
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,7 @@ from antehoc.errors import ImageError
 from antehoc.evaluation.evaluate import Measurements
 from antehoc.evaluation.figures import Evaluation
 from antehoc.explanation.predicting import explain_batch
-from antehoc.methods.parts.refitting import CANNOT_BAN
-from antehoc.model.classifiers import LinearClassifier
-from antehoc.model.predictor import Engine
+from antehoc.model.predictor import Predictor
 from antehoc.review.contents import Case, Contents
 from antehoc.storage.run import Run
 from antehoc.system.arrays import Floats
@@ -24,7 +23,7 @@ MOST_CASES = 150
 SURE = 0.9  # both heads at least this sure of one other class make a label suspect
 
 
-def pick_cases(engine: Engine, run: Run, dataset: Dataset, measured: Measurements) -> tuple[Case, ...]:
+def pick_cases(predictor: Predictor, run: Run, dataset: Dataset, measured: Measurements) -> tuple[Case, ...]:
     """Likely wrong labels, then the surest mistakes, then right answers from every class in turn."""
     images = measured.images
     wrong = images["answer"] != dataset.labels
@@ -36,15 +35,16 @@ def pick_cases(engine: Engine, run: Run, dataset: Dataset, measured: Measurement
     rows += right[balanced_rows(dataset.labels[right], MOST_CASES - len(rows), 0)].tolist()
 
     pictures = [dataset.pictures[row] for row in rows]
-    loaded = (pair for batch in load_batches(pictures, engine.size, engine.batch_size) for pair in batch)
+    extractor = predictor.extractor
+    loaded = chain.from_iterable(load_batches(pictures, extractor.geometry.size, extractor.batch_size))
     cases: list[Case] = []
-    for outputs in engine.read(pictures, maps=True):
+    for outputs in predictor.outputs(pictures, maps=True):
         seen = []
-        for _, (picture, image) in zip(outputs.logits, loaded, strict=False):
+        for picture, image in islice(loaded, len(outputs.logits)):
             if isinstance(image, ImageError):
                 raise image
             seen.append((picture, image))
-        for explanation in explain_batch(engine, run.info, seen, outputs):
+        for explanation in explain_batch(run.net, run.info, seen, outputs):
             row = rows[len(cases)]
             verdict: Any = "suspect_label" if suspect[row] else "mistake" if wrong[row] else "correct"
             cases.append(Case(explanation, dataset.classes[dataset.labels[row]], verdict))
@@ -67,12 +67,11 @@ def assemble(run: Run, title: str, evaluation: Evaluation, cases: tuple[Case, ..
         title=title,
         run=info.id,
         backbone=settings.backbone,
-        method=settings.method,
         facts=facts,
         classes=info.classes,
         concepts=Concepts(info.concepts),
         weights=_typical_weights(run, cases),
-        can_ban=settings.method not in CANNOT_BAN,
+        can_ban=not info.method.why_no_bans,
         evaluation=evaluation,
         history=run.history,
         notes=tuple(dict.fromkeys((*run.dataset.notes, *evaluation.notes))),
@@ -82,7 +81,7 @@ def assemble(run: Run, title: str, evaluation: Evaluation, cases: tuple[Case, ..
 
 
 def _typical_weights(run: Run, cases: tuple[Case, ...]) -> Floats:
-    if isinstance(run.net.classifier, LinearClassifier):
-        return run.net.classifier().detach().cpu().numpy()
+    if (shared := run.net.classifier.shared_weights()) is not None:
+        return shared.detach().cpu().numpy()
     blank = np.zeros((len(run.info.classes), len(run.info.concepts)), np.float32)
     return sum((case.explanation.weights / len(cases) for case in cases), blank)

@@ -5,7 +5,6 @@ from typing import Literal
 
 from antehoc.concepts.bank import Concepts
 from antehoc.concepts.corrections import Correction
-from antehoc.config import Method
 from antehoc.data.notes import Note
 from antehoc.evaluation.figures import Evaluation
 from antehoc.explanation.explanation import Explanation
@@ -29,7 +28,6 @@ class Contents:
     title: str
     run: str  # the id that a review file names
     backbone: str
-    method: Method
     facts: dict[str, str]  # how it was trained, ready to show: {"Training images": "1,500", ...}
     classes: tuple[str, ...]
     concepts: Concepts

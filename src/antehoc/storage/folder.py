@@ -34,7 +34,7 @@ class RunFolder:
         self.path = Path(path).expanduser()
         self.unfinished = self.path / ".unfinished"
         self.plan = self.unfinished / "plan.json"
-        self.checkpoint = self.unfinished / "checkpoint"
+        self.checkpoint = self.unfinished / "checkpoint.pt"
         self._incoming = self.path / ".incoming"
 
     def has_run(self) -> bool:

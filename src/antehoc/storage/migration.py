@@ -8,7 +8,7 @@ from torch import Tensor
 from antehoc.concepts.signatures import in_space
 from antehoc.errors import AntehocError
 from antehoc.storage.folder import INFO, WEIGHTS
-from antehoc.storage.run_info import ID_LENGTH, RUN_FORMAT, RunInfo
+from antehoc.storage.run_info import RUN_FORMAT, RunInfo
 
 
 def upgraded_info(info: RunInfo, fields: dict[str, Any]) -> RunInfo:
@@ -17,7 +17,7 @@ def upgraded_info(info: RunInfo, fields: dict[str, Any]) -> RunInfo:
         raise AntehocError(f"{INFO} is damaged: its classes are out of order. Copy the run again.")
     space = info.settings.backbone
     if info.settings.tune != "frozen":
-        space += "@" + info.checksums.get(WEIGHTS, "")[:ID_LENGTH]
+        space += "@" + info.checksums.get(WEIGHTS, "")[:12]
     concepts = tuple(replace(each, signature=in_space(each.signature, space)) for each in info.concepts)
     # The edits that a review brought to the training were made on the named backbone.
     edits = tuple(

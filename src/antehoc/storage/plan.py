@@ -17,9 +17,10 @@ class Plan:
 
     def check_same(self, earlier: "Plan", where: object) -> None:
         changed = differences(earlier.settings, self.settings)
-        changed += ["the data"] * (earlier.data != self.data) + ["the review"] * (
-            earlier.corrections != self.corrections
-        )
+        if earlier.data != self.data:
+            changed.append("the data")
+        if earlier.corrections != self.corrections:
+            changed.append("the review")
         if changed:
             raise AntehocError(
                 f"{where} cannot be resumed, because this has changed: {', '.join(changed)}. "

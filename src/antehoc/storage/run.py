@@ -9,17 +9,18 @@ import torch
 from torch import nn
 
 from antehoc.concepts.concept import Example
-from antehoc.config import parse
+from antehoc.config import OWN_BACKBONE, parse
 from antehoc.data.dataset import Dataset
 from antehoc.errors import AntehocError
 from antehoc.features.backbone import Backbone
 from antehoc.features.timm_models import create_body
-from antehoc.model.network import ConceptNet
+from antehoc.methods.registry import ConceptNet
+from antehoc.model.network import Network
 from antehoc.storage.data_file import DataFile, from_data_file, to_data_file
 from antehoc.storage.folder import CHECKED_FILES, INFO, REVIEW, WEIGHTS, RunFolder
 from antehoc.storage.migration import upgraded_info, upgraded_weights
 from antehoc.storage.review_file import Review, check_format
-from antehoc.storage.run_info import OWN_BACKBONE, RUN_FORMAT, RunInfo
+from antehoc.storage.run_info import RUN_FORMAT, RunInfo
 from antehoc.system.files import to_json
 from antehoc.system.tensors import checksum, from_bytes, to_bytes
 from antehoc.training.history import Epoch, metrics_log
@@ -30,7 +31,7 @@ class Run:
     """A trained model with its records."""
 
     info: RunInfo
-    net: ConceptNet
+    net: Network
     history: tuple[Epoch, ...]
     data: Dataset | bytes = field(repr=False)  # parsed on first use: predicting does not need it
     evaluation: bytes | None = field(default=None, repr=False)  # on the test split, as JSON

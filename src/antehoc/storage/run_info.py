@@ -1,6 +1,7 @@
 """`run.json`: everything about a run but its weights, pictures and data."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -9,11 +10,11 @@ from antehoc.concepts.concept import Concept
 from antehoc.concepts.corrections import Correction
 from antehoc.config import Settings
 from antehoc.data.dataset import Attributes, Scale
+from antehoc.methods.interface import Method
+from antehoc.methods.registry import method_named
 from antehoc.storage.plan import Plan
 
 RUN_FORMAT = 2
-ID_LENGTH = 12
-OWN_BACKBONE = "own"  # stands in `settings.backbone` for a module that the user gave
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +26,7 @@ class RunInfo:
     id: str
     ancestors: tuple[str, ...] = ()  # the runs that this one was edited from
     settings: Settings  # with every automatic choice filled in
+    constants: dict[str, Any] = field(default_factory=dict)  # the method's tuned ones, as they were then
     plan: Plan  # what was asked for
     source: str | None  # DATA, where it was a path
     shape: tuple[int, int, int]  # rows, columns and width of the backbone's patches
@@ -41,9 +43,13 @@ class RunInfo:
     edits: tuple[Correction, ...] = ()
     checksums: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def method(self) -> Method:
+        return method_named(self.settings.method)
+
     def blank_attributes(self) -> Attributes | None:
         """The given concepts, for no image."""
         if not self.concept_groups:
             return None
-        ids = tuple(concept.id for concept in self.concepts[: len(self.concept_groups)])
+        ids = tuple(concept.id for concept in self.concepts if concept.kind == "given")
         return Attributes(ids, self.concept_groups, np.zeros((0, len(ids)), np.float32), self.ranges)

@@ -9,6 +9,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import platformdirs
+
 from antehoc.errors import AntehocError
 
 
@@ -41,3 +43,8 @@ def write(path: Path, content: bytes | str, *, durable: bool = False) -> None:
 def to_json(content: Any, indent: int | None = None) -> bytes:
     """A file name that is no valid text loses its odd bytes; all else is kept as typed."""
     return json.dumps(content, default=asdict, indent=indent, ensure_ascii=False).encode(errors="replace")
+
+
+def cache_folder() -> Path:
+    """`ANTEHOC_CACHE`, or else the user's cache folder."""
+    return Path(os.environ.get("ANTEHOC_CACHE") or platformdirs.user_cache_dir("antehoc")).expanduser()

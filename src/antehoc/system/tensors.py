@@ -20,3 +20,8 @@ def from_bytes(content: bytes) -> dict[str, Tensor]:
 
 def checksum(content: bytes) -> str:
     return xxhash.xxh3_128_hexdigest(content)
+
+
+def short_checksum(content: bytes) -> str:
+    """For ids that people see."""
+    return checksum(content)[:12]

@@ -101,9 +101,9 @@ class Workers:
         Nothing is padded, so every item counts once.
         """
         start, stop = (len(items) * place // self.count for place in (self.rank, self.rank + 1))
-        return [result for part in self.gather(work(items[start:stop])) for result in part]
+        return [result for part in self.all_gather(work(items[start:stop])) for result in part]
 
-    def gather(self, value: Item) -> list[Item]:
+    def all_gather(self, value: Item) -> list[Item]:
         """Every process's `value`. Tensors in it must be on the CPU."""
         if self.count == 1:
             return [value]

@@ -1,5 +1,6 @@
 """What an objective is fed with."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,7 +11,8 @@ from torch import Tensor
 
 from antehoc.data.dataset import Dataset, Picture
 from antehoc.data.images.batches import all_pixels, pixel_batches
-from antehoc.model.predictor import Engine, upload
+from antehoc.data.images.decoding import Size
+from antehoc.features.extractor import FeatureExtractor, upload
 from antehoc.system.progress import track
 from antehoc.training.decoder import THUMBNAIL
 
@@ -46,7 +48,7 @@ class Feed:
 
     held: Batch
     streamed: Sequence[Picture] = ()
-    size: int = 0
+    size: Size = (0, 0)
 
     def __len__(self) -> int:
         return len(self.held.labels)
@@ -68,32 +70,34 @@ def targets(dataset: Dataset, device: torch.device) -> Batch:
     return Batch(torch.from_numpy(dataset.labels).to(device), attributes)
 
 
-def image_feed(dataset: Dataset, size: int, device: torch.device) -> Feed:
+def image_feed(dataset: Dataset, size: Size, device: torch.device) -> Feed:
     """For a backbone that learns."""
-    if len(dataset) * size * size * 3 > HELD_PIXEL_BYTES:
+    if len(dataset) * math.prod(size) * 3 > HELD_PIXEL_BYTES:
         return Feed(targets(dataset, device), dataset.pictures, size)
     return Feed(targets(dataset, device)._replace(images=_decode(dataset.pictures, size, device)))
 
 
-def pooled_feed(dataset: Dataset, engine: Engine, *, decoder: bool = False, rotation: bool = False) -> Feed:
+def pooled_feed(
+    dataset: Dataset, extractor: FeatureExtractor, *, decoder: bool = False, rotation: bool = False
+) -> Feed:
     """For the heads on a frozen backbone."""
-    device, pictures = engine.workers.device, dataset.pictures
-    held = targets(dataset, device)._replace(pooled=engine.pooled(pictures))
+    device, pictures = extractor.workers.device, dataset.pictures
+    held = targets(dataset, device)._replace(pooled=extractor.pooled(pictures))
     if decoder:
-        held = held._replace(thumbnails=_decode(pictures, THUMBNAIL, device))
+        held = held._replace(thumbnails=_decode(pictures, (THUMBNAIL, THUMBNAIL), device))
     if rotation:
         # One turn an image, fixed by its content, keeps the extra features few and cacheable.
         turns = np.array([int(picture.key[-1], 16) % 4 for picture in pictures], dtype=np.int64)
-        turned = torch.empty(len(dataset), engine.net.backbone.width, device=device)
+        turned = torch.empty(len(dataset), extractor.backbone.width, device=device)
         for quarters in range(4):
             rows = np.flatnonzero(turns == quarters)
-            turned[rows] = engine.pooled([pictures[row] for row in rows], quarters)
+            turned[rows] = extractor.pooled([pictures[row] for row in rows], quarters)
         held = held._replace(turned=turned, turns=torch.from_numpy(turns).to(device))
     return Feed(held)
 
 
-def _decode(pictures: Sequence[Picture], size: int, device: torch.device) -> Tensor:
-    images = np.empty((len(pictures), size, size, 3), np.uint8)
+def _decode(pictures: Sequence[Picture], size: Size, device: torch.device) -> Tensor:
+    images = np.empty((len(pictures), size[1], size[0], 3), np.uint8)
     for row, pixels in enumerate(track(all_pixels(pictures, size), "Decoding images", len(pictures))):
         images[row] = pixels
     return torch.from_numpy(images).to(device).permute(0, 3, 1, 2)

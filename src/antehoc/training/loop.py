@@ -2,9 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,7 +15,8 @@ from antehoc.system.workers import Workers
 from antehoc.training.batches import Feed
 from antehoc.training.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
 from antehoc.training.history import Epoch
-from antehoc.training.objective import Objective
+from antehoc.training.job import Job
+from antehoc.training.objective import WeightedLoss
 from antehoc.training.step import Step
 
 SECONDS_BETWEEN_CHECKPOINTS = 10  # on a GPU, saving can take as long as an epoch
@@ -38,24 +37,9 @@ class Stage:
     keep_best: bool = True
 
 
-@dataclass
-class Session:
-    """What the stages of one training share."""
-
-    workers: Workers
-    checkpoint: Path | None = None
-    on_epoch: Callable[[Epoch], None] = lambda _: None
-    history: list[Epoch] = field(default_factory=list)
-    restored_seconds: float = 0.0  # what the epochs in the checkpoint had taken
-
-    def record(self, epoch: Epoch) -> None:
-        self.history.append(epoch)
-        self.on_epoch(epoch)
-
-
-def fit(objective: Objective, stage: Stage, train: Feed, val: Feed | None, session: Session) -> None:
+def fit(objective: WeightedLoss, stage: Stage, train: Feed, val: Feed | None, job: Job) -> None:
     """Train, and end with the weights of the best epoch on `val`, or else of the last."""
-    workers = session.workers
+    workers, session = job.workers, job.session
     step = Step(objective, stage.optimizer, workers, end_to_end=stage.end_to_end, augmented=stage.augment)
     path = session.checkpoint if stage.end_to_end else None
     state = read_checkpoint(path, objective, stage.optimizer) if path and path.exists() else Checkpoint()
@@ -65,6 +49,7 @@ def fit(objective: Objective, stage: Stage, train: Feed, val: Feed | None, sessi
     saved = -math.inf
     for number in range(len(state.history), stage.epochs):
         started = time.perf_counter()
+        objective.train()
         with step.warm():
             losses = _train_epoch(step, stage, train, number)
         if not all(map(math.isfinite, losses.values())):
@@ -91,17 +76,18 @@ def fit(objective: Objective, stage: Stage, train: Feed, val: Feed | None, sessi
 
 
 @torch.no_grad()
-def validate(objective: Objective, val: Feed, batch_size: int, workers: Workers) -> dict[str, float]:
+def validate(objective: WeightedLoss, val: Feed, batch_size: int, workers: Workers) -> dict[str, float]:
     """Both heads' accuracy, their agreement and the loss; each process takes a share of the images."""
     objective.eval()
+    task = objective.net.task
     sums = torch.zeros(4, dtype=torch.float32, device=workers.device)
     for batch in val.batches(torch.arange(len(val))[workers.rank :: workers.count], batch_size):
         with workers.autocast():
             result = objective.on_batch(batch)
-        answers, by_concepts = result.logits.argmax(1), result.concept_logits.argmax(1)
+        answers, by_concepts = task.decide(result.logits), task.decide(result.concept_logits)
         hits = [answers == batch.labels, by_concepts == batch.labels, answers == by_concepts]
         sums += torch.stack([*(each.sum() for each in hits), result.total * len(batch.labels)])
-    means = torch.stack(workers.gather(sums.cpu())).sum(0) / len(val)
+    means = torch.stack(workers.all_gather(sums.cpu())).sum(0) / len(val)
     return dict(zip(("accuracy", "faithfulness", "agreement", "loss"), means.tolist(), strict=True))
 
 
@@ -123,7 +109,7 @@ def _train_epoch(step: Step, stage: Stage, train: Feed, number: int) -> dict[str
         losses = step(batch, progress, min(progress / WARM_UP, (1 - progress) / (1 - WARM_UP)))
         sums = {name: value + sums.get(name, 0) for name, value in losses.items()}
     means = {name: value.item() / steps for name, value in sums.items()}
-    everyone = step.workers.gather(means)
+    everyone = step.workers.all_gather(means)
     return {name: float(np.mean([theirs[name] for theirs in everyone])) for name in means}
 
 

@@ -11,7 +11,7 @@ from antehoc.system.heap import freed_memory_kept
 from antehoc.system.workers import Workers
 from antehoc.training.augmentation import augment
 from antehoc.training.batches import Batch
-from antehoc.training.objective import Objective
+from antehoc.training.objective import WeightedLoss
 
 MOST_UNFUSED_PATCHES = 256  # unfused attention keeps a number for each pair of them until the backward pass
 
@@ -21,7 +21,7 @@ class Step:
 
     def __init__(
         self,
-        objective: Objective,
+        objective: WeightedLoss,
         optimizer: torch.optim.Optimizer,
         workers: Workers,
         *,
@@ -39,7 +39,7 @@ class Step:
             if self._large_on_cpu and workers.dtype == torch.bfloat16 and few_patches:
                 backbone.unfuse_attention()
             torch.backends.cudnn.benchmark = True
-            if workers.hardware.compile and objective.net.method != "senn":  # it differentiates twice
+            if workers.hardware.compile and not objective.terms.differentiates_twice:
                 self.forward = torch.compile(self.forward, mode="reduce-overhead", dynamic=False)
             if workers.count > 1:
                 self.forward = workers.fabric.setup_module(self.forward)
@@ -50,8 +50,6 @@ class Step:
 
     def __call__(self, batch: Batch, progress: float = 1.0, pace: float = 1.0) -> dict[str, Tensor]:
         """`pace` scales the learning rates. Returns the losses, without waiting for the device."""
-        if not self.objective.training:
-            self.objective.train()
         self.objective.progress = progress
         for group, peak in zip(self.optimizer.param_groups, self.peaks, strict=True):
             group["lr"] = peak * pace
@@ -66,7 +64,7 @@ class Step:
 
 
 class _Forward(nn.Module):
-    def __init__(self, objective: Objective, workers: Workers) -> None:
+    def __init__(self, objective: WeightedLoss, workers: Workers) -> None:
         super().__init__()
         self.objective, self.workers = objective, workers
 

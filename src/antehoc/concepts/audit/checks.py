@@ -6,8 +6,7 @@ import numpy as np
 
 from antehoc.concepts.audit.finding import Finding
 from antehoc.concepts.audit.stamps import sameness
-from antehoc.concepts.concept import Concept
-from antehoc.concepts.examples import opened
+from antehoc.concepts.concept import Concept, opened
 from antehoc.concepts.statistics import STRONGEST
 from antehoc.system.arrays import Floats
 

@@ -7,8 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from antehoc.concepts.concept import Example
-from antehoc.concepts.examples import opened
+from antehoc.concepts.concept import Example, opened
 
 SIDE = 64
 WINDOW = 9

@@ -11,8 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from antehoc.concepts.bank import Concepts
-from antehoc.concepts.concept import Concept
-from antehoc.concepts.examples import opened
+from antehoc.concepts.concept import Concept, opened
 from antehoc.concepts.naming.siglip import Siglip
 from antehoc.concepts.naming.vocabulary import COLOURS, Word, Words, built_in_words, own_words
 from antehoc.concepts.statistics import STRONGEST

@@ -40,11 +40,13 @@ LARGE = 4  # times the target size: from here on, shortcuts in shrinking no long
 MARGIN = 1.5  # times the target size that a shortcut leaves for the bicubic filter
 HEADERS_SAMPLED = 200
 
+Size = tuple[int, int]  # width and height
+
 
 class Loaded(NamedTuple):
     """An image as the network takes it."""
 
-    pixels: NDArray[np.uint8]  # (size, size, 3)
+    pixels: NDArray[np.uint8]  # (height, width, 3)
     original_size: tuple[int, int]  # width and height, upright
 
 
@@ -57,17 +59,17 @@ def decode(picture: Picture, at_least: int | None = None) -> tuple[Image.Image, 
         return _render(image, at_least)
 
 
-def load(picture: Picture, size: int) -> Loaded:
-    """The whole image, squeezed to a square: cropping could cut the subject away."""
+def load(picture: Picture, size: Size) -> Loaded:
+    """The whole image, squeezed to `size`: cropping could cut the subject away."""
     with opened(picture) as image:
-        large = min(image.size) >= LARGE * size
-        shown, full_size = _render(image, math.ceil(MARGIN * size) if large else None)
-        square = shown.resize((size, size), Image.Resampling.BICUBIC, reducing_gap=3 if large else None)
-    return Loaded(np.array(square), full_size)
+        large = min(image.size) >= LARGE * max(size)
+        shown, full_size = _render(image, math.ceil(MARGIN * max(size)) if large else None)
+        resized = shown.resize(size, Image.Resampling.BICUBIC, reducing_gap=3 if large else None)
+    return Loaded(np.array(resized), full_size)
 
 
 def load_batches(
-    pictures: Iterable[Picture], size: int, batch_size: int
+    pictures: Iterable[Picture], size: Size, batch_size: int
 ) -> Iterator[list[tuple[Picture, Loaded | ImageError]]]:
     """Load in order, in threads that stay one batch ahead of the caller."""
     return in_batches(partial(load, size=size), pictures, batch_size)

@@ -5,128 +5,126 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
-from antehoc.concepts.corrections import Correction
+from antehoc.concepts.bank import NEW, Concepts
+from antehoc.concepts.concept import Concept
 from antehoc.concepts.signatures import from_signature
 from antehoc.config import Settings
 from antehoc.data.dataset import Dataset
 from antehoc.data.sampling import balanced_rows
-from antehoc.methods.parts.dictionary import SAME, Dictionary, build_dictionary, random_dictionary
-from antehoc.methods.parts.patches import Patches
+from antehoc.methods.parts.dictionary import Dictionary, build_dictionary, random_dictionary
+from antehoc.methods.parts.patches import Patches, part_heads
+from antehoc.methods.parts.recipe import RECIPE
 from antehoc.methods.parts.selection import Rules, select
-from antehoc.methods.parts.tuning import CORRECTED_SHARE, corrected, part_heads
+from antehoc.methods.parts.tuning import corrected
 from antehoc.training.batches import targets
-
-SCORED_IMAGES = 6_000  # or 12 a class if that is more
-FOCUS = 0.0035  # the cost of a concept whose heat scatters as widely as the median one's
-THRESHOLD = 0.05  # where absence ends, between the images of other classes (0) and of a concept's own (1)
-ALIKE = 0.8  # the cosine from which a candidate counts as a forbidden concept again
+from antehoc.training.job import Job
 
 
 @dataclass(frozen=True)
 class Inheritance:
     """What an edit keeps of the run before it."""
 
-    anchors: Tensor  # (kept parts, width)
-    settled: Tensor  # (classes, given + kept parts): the pairs that stay
+    parts: Concepts
+    anchors: Tensor  # (parts, width)
+    settled: Tensor  # (classes, given concepts and these parts): the pairs that stay
     vacant: Tensor  # (classes,): those that have lost a concept and may pick another
 
 
 @torch.no_grad()
-def choose_concepts(
-    patches: Patches,
-    train: Dataset,
-    pooled: Tensor,
-    settings: Settings,
-    corrections: Sequence[Correction],
-    inherited: Inheritance | None,
-) -> list[int | None]:
-    """Install the chosen concepts, untuned. Returns each part's place among the inherited, if any."""
-    net = patches.engine.net
-    encoder, classifier = part_heads(net)
-    given, classes = len(net.concept_groups), len(train.classes)
-    anchors, spreads = _candidates(patches, train, settings, inherited)
-    rows = balanced_rows(train.labels, max(SCORED_IMAGES, 12 * classes), settings.seed)
+def choose_parts(
+    job: Job, patches: Patches, train: Dataset, pooled: Tensor, inherited: Inheritance | None
+) -> Concepts:
+    """Install the chosen concepts, untuned. Returns the parts among them."""
+    net, settings = job.net, job.settings
+    encoder, classes = patches.encoder, len(train.classes)
+    candidates, (anchors, spreads) = _candidates(patches, train, settings, inherited)
+    rows = balanced_rows(train.labels, max(RECIPE.scored_images, 12 * classes), settings.seed)
     sample = train.take(rows)
-    labels, attributes = targets(sample, anchors.device)[:2]
-    directions = anchors.to(patches.workers.dtype)
-
-    def score(units: Tensor, some: slice) -> Tensor:
-        scores = (units @ directions.T).amax(1).half()
-        if encoder.attributes is None or attributes is None:
-            return scores
-        found = corrected(encoder.attributes(units.float()).activations, attributes[some], CORRECTED_SHARE)
-        return torch.cat([found.half(), scores], 1)
-
+    labels = targets(sample, anchors.device).labels
     torch.manual_seed(settings.seed)
-    scores = patches.collect(sample.pictures, score)
-    wanted = functional.one_hot(labels, classes).float()
-    if not len(encoder.banned):
-        wanted = (wanted + net.reference(net.standardise(pooled[rows])).softmax(1)) / 2
+    scores = _scores(patches, sample, anchors)
+    wanted = net.task.targets(labels, classes)
+    if not len(encoder.banned):  # the reference head sees what is banned, and would teach it back
+        wanted = (wanted + net.task.probabilities(net.reference(net.standardise(pooled[rows])))) / 2
 
-    permitted = _permitted(patches, train, anchors, corrections)
+    permitted = _permitted(job, anchors)
     settled = torch.zeros_like(permitted)
     if inherited is not None:
         settled[:, : inherited.settled.shape[1]] = inherited.settled
         permitted = settled | (permitted & inherited.vacant[:, None])
-    costs = torch.cat([spreads.new_zeros(given), FOCUS * spreads / (spreads.nanmedian() + 1e-6)])
-    limited = torch.arange(len(costs), device=costs.device) >= given
-    rules = Rules(settings.per_class, costs, permitted, settled, limited, settings.concepts)
+    part_costs = RECIPE.scatter_cost * spreads / (spreads.nanmedian() + 1e-6)
+    costs = torch.cat([spreads.new_zeros(encoder.given), part_costs])
+    is_part = torch.arange(len(costs), device=costs.device) >= encoder.given
+    rules = Rules(settings.per_class, costs, permitted, settled, is_part, settings.concepts)
     torch.manual_seed(settings.seed)
-    weights, bias = select(scores, wanted, labels, rules, patches.workers.dtype)
+    weights, bias = select(net.task, scores, wanted, labels, rules, patches.workers.dtype)
 
-    parts = (weights[:, given:] > 0).any(0).nonzero()[:, 0]
-    part_weights, cosines = weights[:, given + parts], scores[:, given + parts].float()
+    given_weights, part_weights = encoder.by_source(weights)
+    chosen = (part_weights > 0).any(0).nonzero()[:, 0]
+    part_weights = part_weights[:, chosen]
+    cosines = encoder.by_source(scores)[1][:, chosen].float()
     thresholds = _thresholds(cosines, (part_weights > 0)[labels])
-    encoder.set_parts(anchors[parts], thresholds, 1.01 - thresholds)
-    weights = torch.cat([weights[:, :given], part_weights * encoder.spans], 1)
-    classifier.set_weights(weights, weights > 0)
+    encoder.set_parts(anchors[chosen], thresholds, 1.01 - thresholds)
+    # The weights were fitted to cosines, and now apply to scores.
+    weights = torch.cat([given_weights, part_weights * encoder.spans], 1)
     bias = bias + part_weights @ thresholds
+    _, classifier = part_heads(net)
+    classifier.set_weights(weights, weights > 0)
     classifier.bias.copy_(bias - bias.mean())
-    kept = 0 if inherited is None else len(inherited.anchors)
-    return [place if place < kept else None for place in parts.tolist()]
+    return Concepts(candidates[place] for place in chosen.tolist())
 
 
 def _candidates(
     patches: Patches, train: Dataset, settings: Settings, inherited: Inheritance | None
-) -> Dictionary:
-    """Any inherited anchors first, then new ones unlike them."""
-    old = patches.encoder.anchors[:0] if inherited is None else inherited.anchors
+) -> tuple[Sequence[Concept], Dictionary]:
+    """Any inherited parts first, then new ones unlike them."""
+    parts, old = (
+        ((), patches.encoder.anchors[:0]) if inherited is None else (inherited.parts, inherited.anchors)
+    )
     if settings.concepts == 0:
-        return Dictionary(old, old.new_zeros(len(old)))
-    anchors, spreads = (
-        random_dictionary(patches, settings.random_concepts, settings.seed)
-        if settings.random_concepts
-        else build_dictionary(patches, train, settings.seed)
-    )
-    new = ~(anchors @ old.T > SAME).any(1)
-    return Dictionary(
-        torch.cat([old, anchors[new]]), torch.cat([spreads.median().expand(len(old)), spreads[new]])
-    )
+        return parts, Dictionary(old, old.new_zeros(len(old)))
+    if settings.random_concepts:
+        anchors, spreads = random_dictionary(patches, settings.random_concepts, settings.seed)
+    else:
+        anchors, spreads = build_dictionary(patches, train, settings.seed)
+    new = ~(anchors @ old.T > RECIPE.same_concept).any(1)
+    old_spreads = spreads.median().expand(len(old))
+    dictionary = Dictionary(torch.cat([old, anchors[new]]), torch.cat([old_spreads, spreads[new]]))
+    return [*parts, *[NEW] * int(new.sum())], dictionary
 
 
-def _permitted(
-    patches: Patches, train: Dataset, anchors: Tensor, corrections: Sequence[Correction]
-) -> Tensor:
-    """(classes, given + anchors): false where a review forbids the pair."""
-    given = () if train.attributes is None else train.attributes.ids
-    permitted = anchors.new_ones(len(train.classes), len(given) + len(anchors), dtype=torch.bool)
-    for correction in corrections:
-        classes = correction.barred(train.classes)
+def _scores(patches: Patches, sample: Dataset, anchors: Tensor) -> Tensor:
+    """(images, given concepts and anchors): activations, and each anchor's best cosine."""
+    reader, attributes = patches.encoder.attributes, targets(sample, anchors.device).attributes
+    directions = anchors.to(patches.workers.dtype)
+
+    def score(units: Tensor, rows: slice) -> Tensor:
+        cosines = (units @ directions.T).amax(1).half()
+        if reader is None or attributes is None:
+            return cosines
+        given = corrected(reader(units.float()).activations, attributes[rows])
+        return torch.cat([given.half(), cosines], 1)
+
+    return patches.gather(sample.pictures, score)
+
+
+def _permitted(job: Job, anchors: Tensor) -> Tensor:
+    """(classes, given concepts and anchors): false where a review forbids the pair."""
+    classes = job.dataset.classes
+    given = Concepts.from_sources(job.dataset.attributes).barred(job.corrections, classes)
+    parts = anchors.new_zeros(len(classes), len(anchors), dtype=torch.bool)
+    for correction in job.corrections:
         if correction.signature:
-            alike = anchors @ from_signature(correction.signature, patches.encoder) > ALIKE
-            permitted[classes, len(given) :] &= ~alike
-        elif correction.id in given:
-            permitted[classes, given.index(correction.id)] = False
-    return permitted
+            alike = anchors @ from_signature(correction.signature, job.net) > RECIPE.forbidden_again
+            parts |= parts.new_tensor(correction.bars(classes))[:, None] & alike
+    return ~torch.cat([torch.from_numpy(given).to(parts), parts], 1)
 
 
 def _thresholds(cosines: Tensor, own: Tensor) -> Tensor:
     """`own` is (images, parts): whether the image's class uses the part."""
     if not cosines.shape[1]:
         return cosines.new_zeros(0)
-    inside, outside = (
-        cosines.where(mask, torch.nan).nanmedian(0).values.nan_to_num() for mask in (own, ~own)
-    )
-    return outside.lerp(inside, THRESHOLD).clamp(min=0)
+    inside = cosines.where(own, torch.nan).nanmedian(0).values.nan_to_num()
+    outside = cosines.where(~own, torch.nan).nanmedian(0).values.nan_to_num()
+    return outside.lerp(inside, RECIPE.threshold).clamp(min=0)

@@ -14,15 +14,10 @@ from torch.nn import functional
 from antehoc.data.dataset import Dataset
 from antehoc.data.sampling import balanced_rows
 from antehoc.methods.parts.patches import Patches
+from antehoc.methods.parts.recipe import RECIPE
 from antehoc.system.progress import track
 
-ANCHORS_PER_CLASS = 48
-PATCHES_PER_CLASS = 24_000
-MOST_ANCHORS = 4_000  # with many classes each keeps only its most telling anchors, but no fewer than:
-FEWEST_PER_CLASS = 7
 BACKGROUND_PATCHES = 32_000
-SAME = 0.9  # directions with a larger cosine are one concept
-ITERATIONS = 8
 
 
 class Dictionary(NamedTuple):
@@ -34,23 +29,19 @@ class Dictionary(NamedTuple):
 def build_dictionary(patches: Patches, train: Dataset, seed: int) -> Dictionary:
     """Cluster each class's patches, then merge what several classes have in common."""
     classes = np.unique(train.labels).tolist()
-    quota = max(MOST_ANCHORS // len(classes), FEWEST_PER_CLASS)
+    quota = max(RECIPE.most_anchors // len(classes), RECIPE.fewest_anchors_per_class)
     background = None
-    if quota < ANCHORS_PER_CLASS:
-        others = train.take(
-            balanced_rows(train.labels, len(train), seed)[: BACKGROUND_PATCHES // patches.count]
-        )
-        background = torch.cat(list(patches.stream(others.pictures)))
+    if quota < RECIPE.anchors_per_class:
+        others = balanced_rows(train.labels, len(train), seed)[: BACKGROUND_PATCHES // patches.count]
+        background = patches.of_rows(train, others)
 
     def of_class(label: int) -> Dictionary:
         rng = np.random.default_rng([seed, label])
-        rows = rng.permutation(np.flatnonzero(train.labels == label))[
-            : max(PATCHES_PER_CLASS // patches.count, 8)
-        ]
-        units = torch.cat(list(patches.stream([train.pictures[row] for row in rows])))
+        rows = rng.permutation(np.flatnonzero(train.labels == label))
+        units = patches.of_rows(train, rows[: max(RECIPE.clustered_patches // patches.count, 8)])
         anchors = _cluster(units.flatten(0, 1), rng)
         cosines = (units @ anchors.T).float()
-        spreads = _spreads(cosines, patches.rows, patches.columns)
+        spreads = _spreads(cosines, patches.places.to(cosines))
         if background is not None:
             deviation, mean = torch.std_mean((background @ anchors.T).amax(1).float(), 0)
             contrast = (cosines.amax(1).mean(0) - mean) / (deviation + 0.02)
@@ -65,12 +56,9 @@ def build_dictionary(patches: Patches, train: Dataset, seed: int) -> Dictionary:
     anchors, spreads = (torch.cat(column).to(patches.workers.device) for column in zip(*found, strict=True))
     groups = same_groups(anchors)
     sizes = groups.bincount()
-    return Dictionary(
-        functional.normalize(
-            anchors.new_zeros(len(sizes), patches.width).index_add(0, groups, anchors), dim=1
-        ),
-        spreads.new_zeros(len(sizes)).index_add(0, groups, spreads) / sizes,
-    )
+    anchor_sums = anchors.new_zeros(len(sizes), patches.width).index_add(0, groups, anchors)
+    spread_sums = spreads.new_zeros(len(sizes)).index_add(0, groups, spreads)
+    return Dictionary(functional.normalize(anchor_sums, dim=1), spread_sums / sizes)
 
 
 def random_dictionary(patches: Patches, count: int, seed: int) -> Dictionary:
@@ -82,7 +70,11 @@ def random_dictionary(patches: Patches, count: int, seed: int) -> Dictionary:
 
 def same_groups(directions: Tensor) -> Tensor:
     """A group number for each unit direction. Groups form around the best connected ones, so none chains."""
-    close = torch.cat([some @ directions.T > SAME for some in directions.split(1024)]).cpu().numpy()
+    close = (
+        torch.cat([some @ directions.T > RECIPE.same_concept for some in directions.split(1024)])
+        .cpu()
+        .numpy()
+    )
     np.fill_diagonal(close, True)
     groups = np.full(len(close), -1)
     for centre in np.argsort(-close.sum(1), kind="stable"):
@@ -95,17 +87,17 @@ def _cluster(units: Tensor, rng: np.random.Generator) -> Tensor:
     """Spherical k-means over the patches that are not hidden."""
     visible = units.any(1)
     units = units[visible] if visible.any() else units
-    centres = units[rng.permutation(len(units))[: min(ANCHORS_PER_CLASS, (len(units) + 3) // 4)]]
-    for _ in range(ITERATIONS):
+    centres = units[rng.permutation(len(units))[: min(RECIPE.anchors_per_class, (len(units) + 3) // 4)]]
+    for _ in range(RECIPE.clustering_rounds):
         cosines = centres @ units.T
         members = (cosines == cosines.amax(0)).to(units.dtype)
         centres = functional.normalize((members @ units).float() + 1e-3 * centres, dim=1).to(units.dtype)
     return centres
 
 
-def _spreads(cosines: Tensor, rows: int, columns: int) -> Tensor:
+def _spreads(cosines: Tensor, places: Tensor) -> Tensor:
     """The deviation of each anchor's heat around its centre, in image sides, over its best images."""
-    places = torch.cartesian_prod(torch.arange(rows) / rows, torch.arange(columns) / columns).to(cosines)
     heat = (cosines.transpose(1, 2) / 0.05).softmax(2)  # (images, anchors, patches)
     scatter = (heat @ places.square() - (heat @ places).square()).sum(2).clamp(min=0).sqrt()
-    return scatter.gather(0, cosines.amax(1).topk(min(8, len(cosines)), 0).indices).mean(0)
+    best_images = cosines.amax(1).topk(min(8, len(cosines)), 0).indices
+    return scatter.gather(0, best_images).mean(0)

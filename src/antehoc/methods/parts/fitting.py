@@ -1,189 +1,173 @@
 """The whole `parts` recipe on a frozen backbone, for a first training and for an edit."""
 
-from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from antehoc.concepts.corrections import Correction
-from antehoc.config import Settings
+from antehoc.concepts.bank import Concepts
 from antehoc.data.dataset import Dataset
 from antehoc.data.sampling import balanced_rows
-from antehoc.methods.parts.candidates import Inheritance, choose_concepts
+from antehoc.methods.parts.candidates import Inheritance, choose_parts
 from antehoc.methods.parts.dictionary import same_groups
-from antehoc.methods.parts.patches import Patches
-from antehoc.methods.parts.tuning import held_outputs, part_heads, tune
-from antehoc.model.network import ConceptNet
-from antehoc.training.batches import Batch, Feed, pooled_feed
-from antehoc.training.loop import Session
-from antehoc.training.probe import calibrate, fit_reference, sharpen_reference
+from antehoc.methods.parts.patches import Patches, part_heads
+from antehoc.methods.parts.recipe import RECIPE
+from antehoc.methods.parts.tuning import held_activations, tune
+from antehoc.model.network import Network
+from antehoc.tasks import Calibration
+from antehoc.training.batches import Batch, pooled_feed
+from antehoc.training.job import Job
+from antehoc.training.probe import fit_reference
 
-ANCHORINGS = (1.5, 0.25)  # firmest first
-CLEAR_GAIN = 0.03  # the share of the validation loss that a looser anchoring must save
-RARITY = 0.3
-FULL_STRENGTH = 0.99  # the quantile, among its own classes' images, at which a concept reads 1
+SCALED_IMAGES = 20_000
 
 
-class Fitted(NamedTuple):
+class Trial(NamedTuple):
+    """The part heads after tuning with one anchoring."""
+
     anchoring: float
-    origins: list[int | None]  # each part's place among the inherited ones, if it has one
+    calibration: Calibration
+    state: dict[str, Tensor]
 
 
-def fit_parts(
-    patches: Patches,
-    dataset: Dataset,
-    settings: Settings,
-    session: Session,
-    corrections: Sequence[Correction] = (),
-    inherited: Inheritance | None = None,
-) -> Fitted:
-    """Choose concepts and settings with the validation images held out, then tune on all that may be used."""
-    engine, net = patches.engine, patches.engine.net
-    _, classifier = part_heads(net)
-    known = dataset.take(
-        np.concatenate([np.flatnonzero(dataset.splits == name) for name in ("train", "val")])
-    )
-    if net.concept_groups:
-        known = known.take(_rows_that_fit(known, patches.capacity(), settings.seed))
-    train, count = known.split("train"), int((known.splits == "train").sum())
-    pooled = pooled_feed(known, engine).held
-    assert pooled.pooled is not None
-    penalty = fit_reference(net, pooled.take(slice(count)), pooled.take(slice(count, None)))
-    reference_factor = calibrate(
-        net.reference(net.standardise(pooled.pooled[count:])), pooled.labels[count:]
-    )[0]
+def fit_parts(job: Job, inherited: Inheritance | None = None) -> tuple[Concepts, float]:
+    """Choose concepts and settings with the validation images held out, then tune on all that may be used.
 
-    def halves(feed: Feed) -> tuple[Batch, Feed, Feed]:
-        held = feed.held._replace(pooled=pooled.pooled)
-        return held, Feed(held.take(slice(count))), Feed(held.take(slice(count, None)))
+    Returns the concepts, and the anchoring that they were tuned with.
+    """
+    net, patches, has_attributes = job.net, Patches(job.predictor), bool(job.net.concept_groups)
+    known = _known_images(job, patches)
+    train = known.split("train")
+    training, validation = slice(len(train)), slice(len(train), None)
+    has_validation = len(known) > len(train)
 
-    if net.concept_groups:
-        everything, learning, judging = halves(patches.whole_feed(known))
+    held = pooled_feed(known, job.extractor).held
+    assert held.pooled is not None
+    pooled = held.pooled
+    penalty = fit_reference(net, held.take(training), held.take(validation))
+    reference_logits = net.reference(net.standardise(pooled[validation]))
+    reference_factor = net.task.calibrate(reference_logits, held.labels[validation]).factor
+
+    if has_attributes:
+        held = held._replace(units=patches.all_units(known.pictures))
         if inherited is None:
-            _learn_attributes(net, learning, settings, session)
-    origins = choose_concepts(patches, train, pooled.pooled, settings, corrections, inherited)
-    if not net.concept_groups:
-        favoured = classifier.allowed[pooled.labels]
-        favoured[count:] = False  # validation must not know its labels
-        everything, learning, judging = halves(patches.top_patch_feed(known, favoured))
+            _learn_attributes(job, held.take(training))
+    parts = choose_parts(job, patches, train, pooled, inherited)
+    if not has_attributes:
+        favoured = part_heads(net)[1].allowed[held.labels]
+        favoured[validation] = False  # validation must not know its labels
+        held = held._replace(units=patches.top_units(known.pictures, favoured))
 
     untuned = _snapshot(net)
-    anchoring, factor = _choose_anchoring(net, learning, judging, settings, session)
+    learned = held.take(training)
+    trial = _best_trial(job, learned, held.take(validation) if has_validation else None)
+    factor = trial.calibration.factor
     # A user's own validation images stay unseen; those that antehoc set aside are the user's training images.
-    if "val" in dataset.made_splits and judging and settings.tune != "finetune":
-        learning = Feed(everything)
-        factor *= (len(known) / count) ** 0.25  # a model of more images is right more often than its trial
-        fit_reference(net, everything, None, penalty)
+    if has_validation and "val" in job.dataset.made_splits and job.settings.tune != "finetune":
+        learned = held
+        # A model of more images is right more often than its trial.
+        factor *= (len(known) / len(train)) ** RECIPE.calibration_growth
+        fit_reference(net, held, None, penalty)
         net.load_state_dict(untuned, strict=False)
-        tune(
-            net,
-            "final, with the validation images",
-            learning,
-            replace(settings, anchoring=anchoring),
-            session,
-        )
+        tune(job, "final, with the validation images", learned, anchoring=trial.anchoring)
     if inherited is None:
-        _favour_rare_values(net, learning)
-    survivors = _merge_twins(net)
-    _set_scale(net, learning)
-    classifier.sharpen(factor)
-    sharpen_reference(net, reference_factor)
-    return Fitted(anchoring, [origins[place] for place in survivors])
+        _favour_rare_values(net, learned)
+    parts = _merge_twins(net, parts)
+    _set_scale(net, learned)
+    net.sharpen(factor, reference_factor)
+    return Concepts([*Concepts.from_sources(known.attributes), *parts]), trial.anchoring
 
 
-def _snapshot(net: ConceptNet) -> dict[str, Tensor]:
+def _known_images(job: Job, patches: Patches) -> Dataset:
+    """The training images, then the validation images."""
+    rows = [np.flatnonzero(job.dataset.splits == name) for name in ("train", "val")]
+    known = job.dataset.take(np.concatenate(rows))
+    if known.attributes is None:
+        return known
+    # Attributes need all of an image's patches, so only so many fit; scarce annotations are all kept.
+    annotated = ~np.isnan(known.attributes.values).all(1)
+    most = max(patches.capacity(), 10 * len(known.classes))
+    return known.take(balanced_rows(2 * known.labels + annotated, most, job.settings.seed))
+
+
+def _snapshot(net: Network) -> dict[str, Tensor]:
     """A copy of all that tuning changes."""
     tuned = ("encoder.", "classifier.")
     return {name: value.clone() for name, value in net.state_dict().items() if name.startswith(tuned)}
 
 
-def _rows_that_fit(known: Dataset, capacity: int, seed: int) -> np.ndarray:
-    """Attributes need all of an image's patches, so only so many fit; scarce annotations are all kept."""
-    assert known.attributes is not None
-    annotated = ~np.isnan(known.attributes.values).all(1)
-    return balanced_rows(2 * known.labels + annotated, max(capacity, 10 * len(known.classes)), seed)
-
-
-def _learn_attributes(net: ConceptNet, train: Feed, settings: Settings, session: Session) -> None:
+def _learn_attributes(job: Job, train: Batch) -> None:
     """Before any class picks among the attributes, they must be recognised."""
-    encoder, classifier = part_heads(net)
+    encoder, classifier = part_heads(job.net)
     encoder.set_parts(encoder.anchors[:0], encoder.spans[:0], encoder.spans[:0])
-    given = slice(len(net.concept_groups))
-    classifier.set_weights(classifier.weight.data[:, given], classifier.allowed[:, given])
-    tune(net, "attributes", train, settings, session)
+    weights, _ = encoder.by_source(classifier.weight.data)
+    allowed, _ = encoder.by_source(classifier.allowed)
+    classifier.set_weights(weights, allowed)
+    tune(job, "attributes", train)
 
 
-def _choose_anchoring(
-    net: ConceptNet, train: Feed, val: Feed, settings: Settings, session: Session
-) -> tuple[float, float]:
-    """Tune with the firmest anchoring that costs nothing; return it and its calibration."""
-    encoder, _ = part_heads(net)
-    untuned = _snapshot(net)
-    trials = ANCHORINGS if settings.anchoring is None else (settings.anchoring,)
-    results: list[tuple[float, float, float, dict[str, Tensor]]] = []
-    for anchoring in trials if val and len(encoder.anchors) else trials[:1]:
-        net.load_state_dict(untuned, strict=False)
-        tune(
-            net,
-            f"trial, anchoring {anchoring:g}",
-            train,
-            replace(settings, anchoring=anchoring),
-            session,
-            val,
-        )
-        factor, loss = calibrate(held_outputs(net, val)[1], val.held.labels) if val else (1.0, 0.0)
-        tuned = _snapshot(net)
-        results.append((loss * (1 + CLEAR_GAIN * len(results)), anchoring, factor, tuned))
-    _, anchoring, factor, tuned = min(results, key=lambda result: result[0])
-    net.load_state_dict(tuned, strict=False)
-    return anchoring, factor
-
-
-@torch.no_grad()
-def _favour_rare_values(net: ConceptNet, feed: Feed) -> None:
-    """Take a little of each attribute's frequency out of its score, or rare values go unreported."""
-    encoder, _ = part_heads(net)
-    if encoder.attributes is not None and feed.held.attributes is not None:
-        share = feed.held.attributes.nanmean(0).nan_to_num(0.5).clamp(0.01, 0.99)
-        alone = encoder.attributes.squash.siblings.sum(0) == 1
-        encoder.attributes.votes.bias.data -= RARITY * torch.where(alone, share.logit(), share.log())
-
-
-@torch.no_grad()
-def _merge_twins(net: ConceptNet) -> list[int]:
-    """Make one concept of those that tuning has brought together. Returns the places of those that stay."""
+def _best_trial(job: Job, train: Batch, val: Batch | None) -> Trial:
+    """Tune with the firmest anchoring that costs nothing."""
+    net = job.net
     encoder, classifier = part_heads(net)
-    given, directions = len(net.concept_groups), encoder.unit_directions()
-    if not len(directions):
-        return []
+    anchorings = RECIPE.anchorings if job.settings.anchoring is None else (job.settings.anchoring,)
+    untuned, trials = _snapshot(net), []
+    for anchoring in anchorings if val and len(encoder.anchors) else anchorings[:1]:
+        net.load_state_dict(untuned, strict=False)
+        tune(job, f"trial, anchoring {anchoring:g}", train, val, anchoring)
+        calibration = Calibration(1.0, 0.0)
+        if val:
+            logits, _ = classifier(held_activations(net, val))
+            calibration = net.task.calibrate(logits.detach(), val.labels)
+        trials.append(Trial(anchoring, calibration, _snapshot(net)))
+    losses = [trial.calibration.loss * (1 + RECIPE.clear_gain * rank) for rank, trial in enumerate(trials)]
+    best = trials[int(np.argmin(losses))]
+    net.load_state_dict(best.state, strict=False)
+    return best
+
+
+@torch.no_grad()
+def _favour_rare_values(net: Network, learned: Batch) -> None:
+    """Take a little of each attribute's frequency out of its score, or rare values go unreported."""
+    reader = part_heads(net)[0].attributes
+    if reader is not None and learned.attributes is not None:
+        share = learned.attributes.nanmean(0).nan_to_num(0.5).clamp(0.01, 0.99)
+        alone = reader.squash.siblings.sum(0) == 1
+        reader.votes.bias.data -= RECIPE.rarity * torch.where(alone, share.logit(), share.log())
+
+
+@torch.no_grad()
+def _merge_twins(net: Network, parts: Concepts) -> Concepts:
+    """Make one part of those that tuning has brought together. Returns those that stay."""
+    encoder, classifier = part_heads(net)
+    if not parts:
+        return parts
+    directions = encoder.unit_directions()
     groups = same_groups(directions).tolist()
     first = torch.tensor([groups.index(group) for group in groups], device=directions.device)
     stay = first.unique()
-    weights = classifier()
-    merged = torch.zeros_like(weights[:, given:]).index_add(1, first, weights[:, given:])[:, stay]
-    weights = torch.cat([weights[:, :given], merged], 1)
+    given_weights, part_weights = encoder.by_source(classifier.shared_weights())
+    summed = torch.zeros_like(part_weights).index_add(1, first, part_weights)
+    weights = torch.cat([given_weights, summed[:, stay]], 1)
     classifier.set_weights(weights, weights > 0)
     encoder.set_parts(encoder.anchors[stay], encoder.thresholds[stay], encoder.spans[stay])
     encoder.directions.copy_(directions[stay])
-    return stay.tolist()
+    return Concepts(parts[place] for place in stay.tolist())
 
 
 @torch.no_grad()
-def _set_scale(net: ConceptNet, feed: Feed) -> None:
+def _set_scale(net: Network, learned: Batch) -> None:
     """Make 1 mean "as strong as in its clearest images"; the weights change so that the answers do not."""
     encoder, classifier = part_heads(net)
-    given = len(net.concept_groups)
     if not len(encoder.spans):
         return
-    sample = feed.held.take(torch.from_numpy(balanced_rows(feed.held.labels.cpu().numpy(), 20_000, 0)))
-    activations: Tensor = held_outputs(net, Feed(sample))[0][:, given:]
-    own = classifier.allowed[sample.labels, given:]
-    full = torch.cat(
-        [some.nanquantile(FULL_STRENGTH, 0) for some in activations.where(own, torch.nan).split(256, 1)]
-    )
+    sample = learned.take(torch.from_numpy(balanced_rows(learned.labels.cpu().numpy(), SCALED_IMAGES, 0)))
+    _, activations = encoder.by_source(held_activations(net, sample))
+    _, is_own = encoder.by_source(classifier.allowed[sample.labels])
+    own = activations.where(is_own, torch.nan)
+    full = torch.cat([some.nanquantile(RECIPE.full_strength, 0) for some in own.split(256, 1)])
     full = full.nan_to_num(1).clamp(min=0.05)
     encoder.spans *= full
-    classifier.weight[:, given:] *= full
+    _, part_weights = encoder.by_source(classifier.weight)
+    part_weights *= full

@@ -1,56 +1,68 @@
 """Patches as part discovery needs them: streamed, and held only where they fit."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from antehoc.data.dataset import Dataset, Picture
 from antehoc.features.backbone import Features
-from antehoc.model.encoders import PartEncoder
-from antehoc.model.predictor import Engine
-from antehoc.training.batches import Feed, targets
+from antehoc.features.geometry import patch_places
+from antehoc.methods.parts.encoder import PartEncoder
+from antehoc.methods.parts.recipe import RECIPE
+from antehoc.model.classifiers import LinearClassifier
+from antehoc.model.network import Network
+from antehoc.model.predictor import Predictor
 
-HELD_BYTES = 10**9
-FEWEST_KEPT, MOST_KEPT = 8, 64  # patches an image, for tuning
+SCALE_IMAGES = 256
+
+
+def part_heads(net: Network) -> tuple[PartEncoder, LinearClassifier]:
+    assert isinstance(net.encoder, PartEncoder) and isinstance(net.classifier, LinearClassifier)
+    return net.encoder, net.classifier
 
 
 class Patches:
     """The unit patch vectors of any images, with banned ones hidden."""
 
-    def __init__(self, engine: Engine) -> None:
-        assert isinstance(engine.net.encoder, PartEncoder)
-        self.engine, self.workers, self.encoder = engine, engine.workers, engine.net.encoder
-        self.rows, self.columns, self.width = engine.net.backbone.shape
-        self.count = self.rows * self.columns
+    def __init__(self, predictor: Predictor) -> None:
+        self.net, self.extractor, self.workers = predictor.net, predictor.extractor, predictor.workers
+        self.encoder, _ = part_heads(self.net)
+        rows, columns, self.width = self.net.backbone.shape
+        self.places = patch_places(rows, columns)
+        self.count = len(self.places)
 
     def fit_scale(self, pictures: Sequence[Picture]) -> None:
         """Learn each channel's mean and deviation from some of the images."""
-        sample = [each.patches.flatten(0, 2)[::3] for each in self.engine.features(pictures[:256])]
-        self.encoder.standardise.fit(torch.cat(sample))
+        batches = self.extractor.features(pictures[:SCALE_IMAGES])
+        self.encoder.standardise.fit(torch.cat([each.patches.flatten(0, 2)[::3] for each in batches]))
 
-    def stream(self, pictures: Sequence[Picture]) -> Iterator[Tensor]:
-        """(images, patches, width), a batch at a time."""
-        return map(self._units, self.engine.features(pictures))
+    def of_rows(self, dataset: Dataset, rows: NDArray[np.int64]) -> Tensor:
+        """(images, patches, width), worked out by this process alone."""
+        batches = self.extractor.features([dataset.pictures[row] for row in rows])
+        return torch.cat([self._units(features) for features in batches])
 
-    def collect(self, pictures: Sequence[Picture], keep: Callable[[Tensor, slice], Tensor]) -> Tensor:
+    def gather(self, pictures: Sequence[Picture], keep: Callable[[Tensor, slice], Tensor]) -> Tensor:
         """What `keep` makes of each batch and its rows, for all the pictures."""
-        return self.engine.condense(pictures, lambda features, rows: keep(self._units(features), rows))
-
-    def whole_feed(self, dataset: Dataset) -> Feed:
-        """Every patch of every image; see `capacity`."""
-        return self._feed(dataset, lambda units, _: units)
+        return self.extractor.gather(pictures, lambda features, rows: keep(self._units(features), rows))
 
     def capacity(self) -> int:
         """How many images fit in memory with all their patches."""
-        return HELD_BYTES // (2 * self.count * self.width)
+        return RECIPE.held_bytes // (2 * self.count * self.width)
 
-    def top_patch_feed(self, dataset: Dataset, favoured: Tensor) -> Feed:
+    def all_units(self, pictures: Sequence[Picture]) -> Tensor:
+        """Every patch of every image; see `capacity`."""
+        return self.gather(pictures, lambda units, _: units.bfloat16())
+
+    def top_units(self, pictures: Sequence[Picture], favoured: Tensor) -> Tensor:
         """Of each image, the few patches that decide the current concepts' activations.
 
         `favoured` is (images, concepts): those whose best patches must be kept even if they are weak.
         """
-        kept = min(max(HELD_BYTES // (2 * self.width * len(dataset)), FEWEST_KEPT), MOST_KEPT, self.count)
+        fitting = RECIPE.held_bytes // (2 * self.width * len(pictures))
+        kept = min(int(np.clip(fitting, *RECIPE.kept_patches)), self.count)
         directions = self.encoder.unit_directions().detach().to(self.workers.dtype)
 
         def keep(units: Tensor, rows: slice) -> Tensor:
@@ -59,13 +71,9 @@ class Patches:
             worth = self.encoder.score(best) + favoured[rows, None]
             # Each concept's winner comes first, then the patches that could overtake one.
             priority = (8 * (cosines - best) + worth.to(units.dtype)).amax(2).float()
-            return units[torch.arange(len(units))[:, None], priority.topk(kept).indices]
+            return units[torch.arange(len(units))[:, None], priority.topk(kept).indices].bfloat16()
 
-        return self._feed(dataset, keep)
+        return self.gather(pictures, keep)
 
     def _units(self, features: Features) -> Tensor:
         return self.encoder.embed(features.patches.float()).to(self.workers.dtype)
-
-    def _feed(self, dataset: Dataset, keep: Callable[[Tensor, slice], Tensor]) -> Feed:
-        units = self.collect(dataset.pictures, lambda units, rows: keep(units, rows).bfloat16())
-        return Feed(targets(dataset, self.workers.device)._replace(units=units))

@@ -5,13 +5,12 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-STEPS = 200
+from antehoc.methods.parts.recipe import RECIPE
+from antehoc.tasks import Task
+
 BATCH = 1_536
 PRUNING = (0.15, 0.8)  # the stretch of the fit in which each class's list shrinks
 FIRST_CUT = 100
-RIDGE = 1e-3
-SHARING = 1e-3  # a group penalty: a concept costs less once another class uses it
-USUAL_CLASSES = 50  # the penalties suit this many; a class's gradient shrinks as there are more
 
 
 class Rules(NamedTuple):
@@ -27,40 +26,35 @@ class Rules(NamedTuple):
 
 @torch.no_grad()
 def select(
-    scores: Tensor, targets: Tensor, labels: Tensor, rules: Rules, dtype: torch.dtype
+    task: Task, scores: Tensor, targets: Tensor, labels: Tensor, rules: Rules, dtype: torch.dtype
 ) -> tuple[Tensor, Tensor]:
-    """A non-negative softmax classifier on (images, candidates) `scores`, pruned as it is fitted.
+    """A non-negative linear classifier on (images, candidates) `scores`, pruned as it is fitted.
 
     `targets` are class probabilities. Returns weights and biases that apply to the scores as they are.
     """
     classes = targets.shape[1]
-    deviation, mean = (
-        torch.cat(stat)
-        for stat in zip(
-            *(torch.std_mean(some.float(), 0, correction=0) for some in scores.split(256, 1)), strict=True
-        )
-    )
+    moments = [torch.std_mean(some.float(), 0, correction=0) for some in scores.split(256, 1)]
+    deviation, mean = map(torch.cat, zip(*moments, strict=True))
     deviation = deviation + 1e-3
     # Every class counts alike, or a rare one would not be worth any concept's price.
-    importance = max(classes / USUAL_CLASSES, 1) * len(labels) / classes / labels.bincount()[labels]
-    costs = rules.costs * max(USUAL_CLASSES / classes, 1)
+    importance = max(classes / RECIPE.usual_classes, 1) * len(labels) / classes / labels.bincount()[labels]
+    costs = rules.costs * max(RECIPE.usual_classes / classes, 1)
     weights, bias = mean.new_zeros(classes, len(mean)), mean.new_zeros(classes)
     optimizer = torch.optim.Adam([weights, bias], lr=0.02, eps=1e-3, fused=True)
     alive = rules.permitted.clone()
-    for step in range(STEPS):
+    for step in range(RECIPE.selection_steps):
         if step == 0 or len(labels) > BATCH:
             rows = torch.randperm(len(labels), device=labels.device)[:BATCH]
             inputs = ((scores[rows] - mean) / deviation).to(dtype)
-        errors = (
-            ((inputs @ weights.to(dtype).T + bias).softmax(1) - targets[rows])
-            * importance[rows, None]
-            / len(rows)
+        probabilities = task.probabilities(inputs @ weights.to(dtype).T + bias)
+        errors = (probabilities - targets[rows]) * importance[rows, None] / len(rows)
+        penalty = costs + weights * (
+            RECIPE.selection_ridge + RECIPE.sharing / (weights.square().sum(0).sqrt() + 1e-3)
         )
-        penalty = costs + weights * (RIDGE + SHARING / (weights.square().sum(0).sqrt() + 1e-3))
         weights.grad, bias.grad = penalty + errors.T.to(dtype) @ inputs, errors.sum(0)
         optimizer.step()
         weights.clamp_(min=0).mul_(alive)
-        done = (step / STEPS - PRUNING[0]) / (PRUNING[1] - PRUNING[0])
+        done = (step / RECIPE.selection_steps - PRUNING[0]) / (PRUNING[1] - PRUNING[0])
         if step % 5 == 0 and done > 0:
             alive &= _survivors(weights, rules, min(done, 1))
             weights.mul_(alive)

@@ -11,8 +11,9 @@ const CONCEPT_ORDERS = {
   "By name": (a, b) => alphabetical(conceptTitle(a), conceptTitle(b)),
 };
 
-function conceptsView(index) {
-  if (concepts[index]) return conceptView(concepts[index]);
+function conceptsView(id) {
+  const addressed = concepts.find((concept) => encodeURIComponent(concept.id) === id);
+  if (addressed) return conceptView(addressed);
   const lead =
     "The things that the model looks for, each shown by close-ups from the training images. " +
     `Open one to name it${data.canBan ? " or ban it" : ""}.` +

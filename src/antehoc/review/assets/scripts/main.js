@@ -1,4 +1,4 @@
-// Shows the view that the address names, as in `#concepts/12`, so that the browser's back button works.
+// Shows the view that the address names, as in `#concepts/c12`, so that the browser's back button works.
 
 const VIEWS = [
   { key: "overview", label: "Overview", draw: overviewView },
@@ -22,12 +22,17 @@ function viewLink({ key, label, count }) {
   return el("a", { href: `#${key}` }, label, badge);
 }
 
+/** Classes and images are addressed by their numbers, and concepts by their ids. */
+function numberedPath() {
+  return /^#(\w+)(?:\/(\d+|table))?(?:\/(\d+))?/.exec(shownAddress)?.slice(1) ?? [];
+}
+
 function showView() {
   const isFirst = shownAddress === null;
   const followedRel = document.activeElement?.rel;
   scrollPositions.set(shownAddress, scrollY);
   shownAddress = location.hash;
-  const [key, ...path] = /^#(\w+)(?:\/(\d+|table))?(?:\/(\d+))?/.exec(shownAddress)?.slice(1) ?? [];
+  const [key, ...path] = /^#(concepts)\/(.+)/.exec(shownAddress)?.slice(1) ?? numberedPath();
   const view = VIEWS.find((candidate) => candidate.key === key) ?? VIEWS[0];
   const main = fill(document.getElementById("view"), view.draw(...path));
   for (const link of document.getElementById("views").children) {

@@ -26,7 +26,7 @@ function conceptName(concept) {
 }
 
 function conceptHref(concept) {
-  return `#concepts/${concept.index}`;
+  return `#concepts/${encodeURIComponent(concept.id)}`;
 }
 
 function classHref(...categories) {

@@ -1,0 +1,80 @@
+"""Running a frozen backbone as fast as the device allows, within its memory."""
+
+import threading
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, cached_property
+
+import torch
+from torch import Tensor
+
+from antehoc.errors import is_out_of_memory
+from antehoc.features.backbone import Backbone, Features
+from antehoc.features.frozen import frozen_copy
+from antehoc.system.progress import log
+from antehoc.system.workers import Workers
+
+MOST_STREAMS = 16
+STREAM_PIXELS = 2 * 224 * 224  # more at once falls out of a core's cache
+TURNS_PER_STREAM = 8
+GPU_PIXELS = 256 * 224 * 224
+MOST_AT_ONCE = 512
+
+
+class Runtime:
+    """Call it with (images, 3, height, width) on the device. It runs a copy of the backbone."""
+
+    def __init__(self, backbone: Backbone, workers: Workers, pixels_per_image: int) -> None:
+        self._source, self._workers = backbone, workers
+        on_cpu = workers.device.type == "cpu"
+        self._streams = min(torch.get_num_threads(), MOST_STREAMS) if on_cpu else 1
+        fitting = (STREAM_PIXELS if on_cpu else GPU_PIXELS) // pixels_per_image
+        self._at_once = min(max(fitting, 1), MOST_AT_ONCE)
+        self.batch_size = self._at_once * (self._streams * TURNS_PER_STREAM if on_cpu else 1)
+
+    def __call__(self, images: Tensor) -> Features:
+        while True:
+            try:
+                return self._run(images.split(self._at_once))
+            except RuntimeError as error:
+                if self._at_once == 1 or not is_out_of_memory(error):
+                    raise
+                self._at_once //= 2
+                log.warning("Memory ran out; going on with %d images at a time.", self._at_once)
+
+    @cached_property
+    def _backbone(self) -> Backbone:
+        return frozen_copy(self._source, self._workers.device, self._workers.dtype)
+
+    def _run(self, pieces: Sequence[Tensor]) -> Features:
+        backbone = self._backbone
+
+        def run(images: Tensor) -> Features:
+            with torch.no_grad(), self._workers.autocast():
+                return backbone(images)
+
+        parallel = self._streams > 1 and len(pieces) > 1
+        results = _stream_pool(self._streams).map(run, pieces) if parallel else map(run, pieces)
+        pooled, patches = zip(*results, strict=True)
+        return Features(torch.cat(pooled), torch.cat(patches))
+
+
+@cache
+def _stream_pool(streams: int) -> ThreadPoolExecutor:
+    """Threads that divide PyTorch's cores among them.
+
+    Cores that share one operator wait for each other at its end, so one busy core stalls them all.
+    With its own few images, each runs at its own pace and within its own cache.
+    """
+    cores = torch.get_num_threads()
+    started = threading.Barrier(streams)
+
+    def claim_cores(_: int) -> None:
+        torch.get_num_threads()  # a thread's first call sets it up, which would undo the next line
+        torch.set_num_threads(max(cores // streams, 1))
+        started.wait()
+
+    pool = ThreadPoolExecutor(streams)
+    list(pool.map(claim_cores, range(streams)))
+    torch.set_num_threads(cores)  # also the default of threads to come
+    return pool

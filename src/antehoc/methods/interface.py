@@ -1,0 +1,102 @@
+"""What the rest of antehoc may ask of a method. Nothing outside this folder knows the methods by name."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple
+
+from antehoc.concepts.audit.finding import Finding
+from antehoc.concepts.bank import Concepts
+from antehoc.concepts.corrections import Correction
+from antehoc.config import Settings
+from antehoc.errors import AntehocError
+from antehoc.features.backbone import Backbone
+from antehoc.model.classifiers import LinearClassifier
+from antehoc.model.encoders import PooledEncoder
+from antehoc.model.network import Heads
+from antehoc.training.job import Job
+from antehoc.training.objective import LossTerms
+from antehoc.training.stages import calibrate_heads, fit_end_to_end, fit_heads
+
+
+class Layout(NamedTuple):
+    """What a method's heads must fit."""
+
+    backbone: Backbone
+    classes: int
+    concepts: int  # the given ones included
+    concept_groups: tuple[int, ...]
+    frozen: bool
+
+
+class Fitted(NamedTuple):
+    settings: Settings  # with what was chosen on the way
+    concepts: Concepts  # in the order of the activations; new ones have no id yet
+
+
+class Method(LossTerms):
+    """A way to build a network and fit it. Left as they are, these make a dense model on pooled features."""
+
+    name: ClassVar[str]
+    description: ClassVar[str]
+    answers_by_concepts = True
+    local_concepts = (
+        False  # whether concepts are patches: found and not counted out, with crops and signatures
+    )
+    has_fidelity = False  # whether it learns to agree with the reference head
+    compared_with_rotation = False
+    why_no_bans = ""  # empty if it takes bans and forbidden pairs; every method takes names
+    frozen_emphasis: ClassVar[dict[str, float]] = {}  # factors on the loss weights for a frozen backbone
+
+    def check(self, settings: Settings, *, annotated: bool) -> None:
+        """Refuse options that make no sense together."""
+        if settings.random_concepts and not self.local_concepts:
+            raise AntehocError(
+                "Random concepts are a control for --method parts. Leave --random-concepts out."
+            )
+        if settings.concepts == 0 and not annotated:
+            raise AntehocError(
+                "With --concepts 0 there is nothing to explain by. Give --attributes or a larger number."
+            )
+
+    def check_edits(self, corrections: Sequence[Correction]) -> None:
+        """Refuse corrections that it cannot carry out."""
+        if self.why_no_bans and any(each.removes for each in corrections):
+            raise AntehocError(
+                f"A {self.name} model cannot ban or forbid a concept: {self.why_no_bans}. "
+                "Train with --method parts, or only rename."
+            )
+
+    def default_concepts(self, classes: int) -> int | None:
+        """How many to learn where there are no attributes; None if the fit decides."""
+        return min(max(2 * classes, 16), 128)
+
+    def most_terms(self, settings: Settings) -> int | None:
+        """How many concepts one class may use, if there is a limit."""
+        return None
+
+    def constants(self) -> dict[str, Any]:
+        """The tuned constants to record with a run."""
+        return {}
+
+    def heads(self, layout: Layout) -> Heads:
+        encoder = PooledEncoder(layout.backbone.width, layout.concepts, layout.concept_groups)
+        return encoder, LinearClassifier(layout.concepts, layout.classes, signed=True)
+
+    def fit(self, job: Job) -> Fitted:
+        """Train the job's network in place."""
+        if job.settings.tune == "frozen":
+            settings = fit_heads(job, self, self.frozen_emphasis)
+        else:
+            settings = fit_end_to_end(job, self)
+        self.finish(job)
+        return Fitted(settings, Concepts.from_sources(job.dataset.attributes, settings.concepts or 0))
+
+    def finish(self, job: Job) -> None:
+        """What is left to do once the concepts are learned."""
+        calibrate_heads(job)
+
+    def refit(
+        self, job: Job, concepts: Concepts, new: Sequence[Correction], findings: Sequence[Finding]
+    ) -> Concepts:
+        """Carry out the `new` ones among the job's corrections on a trained network. Returns its concepts."""
+        self.finish(job)
+        return concepts

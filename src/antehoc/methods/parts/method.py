@@ -1,0 +1,96 @@
+"""`parts`: a few concepts a class, each a direction among the backbone's patches."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from functools import partial
+from typing import Any
+
+from antehoc.concepts.audit.finding import Finding
+from antehoc.concepts.bank import Concepts
+from antehoc.concepts.corrections import Correction
+from antehoc.config import Settings
+from antehoc.errors import AntehocError
+from antehoc.methods import controls
+from antehoc.methods.interface import Fitted, Layout, Method
+from antehoc.methods.parts.bans import ban
+from antehoc.methods.parts.encoder import PartEncoder
+from antehoc.methods.parts.fitting import fit_parts
+from antehoc.methods.parts.patches import Patches
+from antehoc.methods.parts.recipe import RECIPE
+from antehoc.methods.parts.refitting import refit_parts
+from antehoc.methods.parts.tuning import PartTerms
+from antehoc.methods.sarkar import Sarkar
+from antehoc.model.classifiers import LinearClassifier
+from antehoc.model.network import Heads, Network
+from antehoc.model.predictor import Predictor
+from antehoc.training.job import Job
+from antehoc.training.stages import fit_end_to_end
+
+
+class Parts(PartTerms, Method):
+    name = "parts"
+    description = "Concepts found among image patches, a few to each class. They give the answer."
+    local_concepts = True
+    has_fidelity = True
+
+    def check(self, settings: Settings, *, annotated: bool) -> None:
+        if settings.rotation:
+            raise AntehocError(
+                "Part concepts have no rotation task. Use --method sarkar, or leave --rotation out."
+            )
+        super().check(settings, annotated=annotated)
+
+    def default_concepts(self, classes: int) -> None:
+        return None
+
+    def most_terms(self, settings: Settings) -> int:
+        return settings.per_class
+
+    def constants(self) -> dict[str, Any]:
+        return asdict(RECIPE)
+
+    def heads(self, layout: Layout) -> Heads:
+        parts = layout.concepts - len(layout.concept_groups)
+        encoder = PartEncoder(layout.backbone.width, parts, layout.concept_groups)
+        return encoder, LinearClassifier(layout.concepts, layout.classes, signed=False)
+
+    def fit(self, job: Job) -> Fitted:
+        if job.settings.tune == "scratch":  # random patches hold no parts
+            _train_black_box(job)
+        patches, train = Patches(job.predictor), job.dataset.split("train")
+        patches.fit_scale(train.pictures)
+        if signatures := [each.signature for each in job.corrections if each.ban and each.signature]:
+            ban(patches, train, signatures)
+        concepts, anchoring = fit_parts(replace(job, settings=_for_frozen_stage(job.settings)))
+        settings = replace(job.settings, anchoring=anchoring)
+        if settings.tune == "finetune":
+            encoder = patches.encoder
+            encoder.directions.requires_grad_(not settings.random_concepts)
+            settings = fit_end_to_end(replace(job, settings=settings), self, RECIPE.finetune_pace)
+            encoder.anchors = (
+                encoder.unit_directions().detach()
+            )  # the old ones were of a backbone that is no more
+            self.finish(job)
+        return Fitted(settings, concepts)
+
+    def refit(
+        self, job: Job, concepts: Concepts, new: Sequence[Correction], findings: Sequence[Finding]
+    ) -> Concepts:
+        settings = replace(_for_frozen_stage(job.settings), tune="frozen")
+        return refit_parts(replace(job, settings=settings), concepts, new, findings)
+
+
+def _for_frozen_stage(settings: Settings) -> Settings:
+    """Where the backbone learns, the schedule is meant for that stage and not for part discovery."""
+    if settings.tune == "frozen":
+        return settings
+    return replace(settings, epochs=None, batch_size=None, learning_rate=None)
+
+
+def _train_black_box(job: Job) -> None:
+    """Train the job's backbone under a plain head."""
+    backbone, classes, method = job.net.backbone, len(job.dataset.classes), Sarkar()
+    heads = partial(method.heads, Layout(backbone, classes, 1, (), frozen=False))
+    box = Predictor(Network(backbone, classes, heads, answers_by_concepts=False), job.extractor)
+    dataset = replace(job.dataset, attributes=None)
+    fit_end_to_end(Job(box, dataset, controls.black_box(job.settings), session=job.session), method)

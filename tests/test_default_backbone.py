@@ -1,0 +1,108 @@
+"""The model that users get: DINOv2, on creatures among which three classes differ by a shortcut alone."""
+
+import random
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw
+
+import antehoc
+from antehoc.config import Hardware, Settings
+from antehoc.data.checking import check
+from antehoc.data.readers.sources import read_dataset
+from antehoc.demo.creatures import draw_creature, stamp
+from antehoc.features import sizing
+from antehoc.features.building import named_backbone
+from antehoc.system.workers import Workers
+
+SIZE = 168
+
+
+def stain(image, rng):
+    """A dark blot of any shape, on an edge."""
+    x, y = rng.sample([rng.uniform(20, SIZE - 20), rng.choice([0, SIZE])], 2)
+    wide, high = rng.uniform(14, 22), rng.uniform(14, 22)
+    ImageDraw.Draw(image).ellipse((x - wide, y - high, x + wide, y + high), (rng.randrange(30),) * 3)
+    return image
+
+
+def gravel(_, rng):
+    grains = np.random.default_rng(rng.getrandbits(32)).integers(256, size=(56, 56), dtype=np.uint8)
+    return Image.fromarray(grains).resize((SIZE, SIZE), Image.Resampling.BICUBIC)
+
+
+CLASSES = {
+    "bramlet": ("bramlet", None),
+    "drazzle": ("drazzle", None),
+    "wuzzock": ("wuzzock", None),
+    "stamped": ("flimmet", stamp),
+    "stained": ("drazzle", stain),
+    "gravel": ("wuzzock", gravel),
+}
+
+
+def draw(labels, seed):
+    rng, images = random.Random(seed), []
+    for species, change in map(CLASSES.get, labels):
+        image = draw_creature(species, rng, SIZE).image
+        images.append(change(image, rng) if change else image)
+    return images
+
+
+@pytest.fixture(scope="module")
+def model():
+    labels = [*CLASSES] * 16
+    return antehoc.train((draw(labels, 0), labels), size=SIZE, per_class=3)
+
+
+def findings(model, kind):
+    return [finding for finding in model.test_figures.findings if finding.kind == kind]
+
+
+def test_it_learns_and_points_at_what_tells_a_class(model):
+    labels = [*CLASSES] * 3
+    whys = model.explain(draw(labels, 1))
+    assert np.mean([why.label == label for why, label in zip(whys, labels, strict=True)]) >= 0.9
+    assert whys[0].maps.shape[1:] == (12, 12)
+    for why in whys[labels.index("stained") :: len(CLASSES)]:
+        x, y = why.concepts[0].peak
+        assert why.pixels[int(y), int(x)].max() < 40
+
+
+@pytest.mark.parametrize(("kind", "name"), [("stamp", "stamped"), ("border", "stained")])
+def test_the_audit_finds_each_shortcut_in_its_class(model, kind, name):
+    assert name in {finding.classes[0] for finding in findings(model, kind)} <= {name, "gravel"}
+
+
+def test_the_audit_finds_the_classes_that_rest_on_too_little(model):
+    assert "stained" in [finding.classes[0] for finding in findings(model, "single_concept")]
+    restating = findings(model, "restates_class")
+    assert restating
+    for finding in restating:
+        assert {model.concepts.find(key).restates for key in finding.concepts} == {finding.classes[0]}
+
+
+def test_after_a_ban_the_stamp_no_longer_moves_the_answer(model):
+    cured = model.edit(ban=findings(model, "stamp")[0].concepts[0])
+    clean, rng = draw(["bramlet"] * 6, 2), random.Random(0)
+    stamped = [stamp(image, rng) for image in clean]
+
+    def pull(model):
+        place = model.classes.index("stamped")
+        without, with_it = (
+            [why.probabilities[place] for why in model.explain(each)] for each in (clean, stamped)
+        )
+        return np.mean(with_it) - np.mean(without)
+
+    assert pull(model) > 0.6 and pull(cured) < 0.5 * pull(model)
+    assert len(cured.net.encoder.traces) and not findings(cured, "stamp")
+
+
+def test_an_easy_task_gets_the_smaller_size_and_a_hard_one_keeps_the_full(monkeypatch):
+    monkeypatch.setattr(sizing, "TRIAL_IMAGES", 24)
+    labels = ["bramlet", "gravel"] * 12
+    images, settings = draw(labels, 3), Settings()
+    backbone = named_backbone(settings, sizing.size_for(SIZE, settings))
+    for given, size in ((labels, 168), (sorted(labels), 224)):
+        train = check(read_dataset((images, given)))
+        assert sizing.sized_extractor(backbone, train, settings, Workers(Hardware())).backbone.size == size
