@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 from rich.cells import cell_len
 
 from antehoc.concepts.audit.finding import Finding
-from antehoc.editing.changes import ClassChange
 from antehoc.explanation.prediction import Prediction
 from antehoc.system.terminal import printable
 
 if TYPE_CHECKING:
     from antehoc.demo.story import Story
+    from antehoc.editing.changes import ClassChange
     from antehoc.evaluation.figures import Evaluation
     from antehoc.explanation.explanation import Explanation
 
@@ -105,7 +105,7 @@ def print_findings(findings: Sequence[Finding]) -> None:
         print_lines(f"  {', '.join(finding.concepts)} ({finding.kind.replace('_', ' ')}): {finding.reason}")
 
 
-def print_changes(changes: Sequence[ClassChange]) -> None:
+def print_changes(changes: Sequence["ClassChange"]) -> None:
     def share(accuracy: float | None) -> str:
         return "-" if accuracy is None else f"{accuracy:.1%}"
 
