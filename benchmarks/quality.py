@@ -1,106 +1,175 @@
-"""How good default models are: against a linear probe, across seeds and, on CUB, against annotated parts.
+"""How good default models are on a suite of data sets, beside a class-weighted linear probe.
 
-python benchmarks/quality.py DATA [--seeds 2] [--cub] [any option of antehoc train]
+    python benchmarks/quality.py DATA... [--seeds 3] [--folds 3] [--backbone NAME] [--attributes]
+
+Features come from the cache after the first time. With --folds, the figures are those of cross-validation on
+the training images, by which to judge a change; without, those of the test images. CUB's folder also gets
+part purity and stability, and a table with `Mask_images` beside it the share of defects pointed at.
 """
 
 import argparse
-import tempfile
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
-from measuring import command, show
+from measuring import show
+from PIL import Image
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import balanced_accuracy_score, roc_auc_score
+from sklearn.model_selection import StratifiedGroupKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import antehoc
+from antehoc.config import DEFAULT_BACKBONE
+from antehoc.data.checking import check
+from antehoc.data.dataset import Dataset, Picture
+from antehoc.data.readers.sources import read_dataset
+from antehoc.data.splits import assign_splits
 from antehoc.evaluation.metrics import stability
+from antehoc.features.geometry import peak_positions
 
-NEAR = 0.1  # of the image's shorter side
+NEAR_PART = 0.1  # of the image's shorter side
+NEAR_MASK = 32  # pixels
 TOP_IMAGES = 10
+FIGURES = (
+    "accuracy",
+    "balanced_accuracy",
+    "auc",
+    "reference_balanced_accuracy",
+    "calibration_error",
+    "concepts",
+)
+
+Term = tuple[
+    int, float, float, np.ndarray
+]  # a concept, its activation, its contribution, and its peak in pixels
 
 
-def probe_accuracy(model: antehoc.Classifier) -> float:
+def probe(model: antehoc.Classifier) -> dict[str, float]:
     """scikit-learn's logistic regression on the same pooled features, its penalty chosen on validation."""
     parts = [model.run.dataset.split(name) for name in ("train", "val", "test")]
     train, val, test = (
         (model.predictor.extractor.pooled(part.pictures).cpu().numpy(), part.labels) for part in parts
     )
-    probes = [make_pipeline(StandardScaler(), LogisticRegression(C=c, max_iter=300)) for c in (0.01, 0.1, 1)]
-    best = max(probes, key=lambda probe: probe.fit(*train).score(*val))
-    return best.fit(*(np.concatenate(pair) for pair in zip(train, val, strict=True))).score(*test)
+    probes = [
+        make_pipeline(StandardScaler(), LogisticRegression(C=c, max_iter=300, class_weight="balanced"))
+        for c in (0.001, 0.01, 0.1, 1)
+    ]
+    best = max(probes, key=lambda each: balanced_accuracy_score(val[1], each.fit(*train).predict(val[0])))
+    best.fit(*(np.concatenate(pair) for pair in zip(train, val, strict=True)))
+    figures = {"probe_balanced_accuracy": balanced_accuracy_score(test[1], best.predict(test[0]))}
+    if len(model.classes) == 2:
+        figures["probe_auc"] = roc_auc_score(test[1], best.decision_function(test[0]))
+    return figures
 
 
-def part_purity(model: antehoc.Classifier, data: Path) -> float:
+def explained(model: antehoc.Classifier) -> Iterator[tuple[Picture, int, int, list[Term]]]:
+    """Each test image with its label, its answer, and the answer's terms."""
+    test = model.run.dataset.split("test")
+    images = zip(test.pictures, test.labels.tolist(), strict=True)
+    for outputs in model.predictor.outputs(test.pictures, maps=True):
+        for row, answer in enumerate(outputs.answers.tolist()):
+            picture, label = next(images)
+            used = np.flatnonzero(outputs.weights[row, answer])
+            peaks = peak_positions(outputs.maps[row, used]) * Image.open(picture.source).size
+            terms = zip(
+                used, outputs.activations[row, used], outputs.contributions[row, used], peaks, strict=True
+            )
+            yield picture, label, answer, list(terms)
+
+
+def part_purity(model: antehoc.Classifier, root: Path) -> float:
     """Of a concept's strongest test images whose answer uses it, the share that peak near one body part."""
-    root = next(data.rglob("images.txt")).parent
     names = dict(line.split(maxsplit=1) for line in (root / "parts/parts.txt").read_text().splitlines())
     files = dict(line.split() for line in (root / "images.txt").read_text().splitlines())
-    places: dict[str, list[tuple[str, float, float]]] = {}
+    places = defaultdict(list)
     for image, part, x, y, visible in map(str.split, (root / "parts/part_locs.txt").read_text().splitlines()):
         if visible == "1":
             name = names[part].removeprefix("left ").removeprefix("right ")
-            places.setdefault(Path(files[image]).name, []).append((name, float(x), float(y)))
-    uses: dict[str, list[tuple[float, set[str]]]] = {}
-    for why in model.iter_explain(model.run.dataset.split("test").pictures):
-        reach = NEAR * min(why.original_size)
-        for term in why.concepts:
-            near = {
-                name
-                for name, *at in places[Path(why.image).name]
-                if np.hypot(*np.subtract(at, term.peak)) <= reach
-            }
-            uses.setdefault(term.id, []).append((term.activation, near))
+            places[files[image]].append((name, (float(x), float(y))))
+    uses = defaultdict(list)
+    for picture, _, _, terms in explained(model):
+        reach = NEAR_PART * min(Image.open(picture.source).size)
+        for concept, activation, _, peak in terms:
+            near = {name for name, at in places[picture.name] if np.hypot(*(peak - at)) <= reach}
+            uses[concept].append((activation, near))
     purities = []
     for seen in uses.values():
         top = [near for _, near in sorted(seen, key=lambda use: -use[0])[:TOP_IMAGES]]
-        purities.append(
-            max((sum(name in near for near in top) for name in set().union(*top)), default=0) / len(top)
-        )
+        hits = [sum(name in near for near in top) for name in set().union(*top)]
+        purities.append(max(hits, default=0) / len(top))
     return float(np.mean(purities))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--seeds", type=int, default=1)
-    parser.add_argument("--cub", action="store_true", help="also measure part purity")
-    parser.add_argument("--keep", type=Path, help="a folder to keep the runs in")
-    arguments, options = parser.parse_known_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        activations = []
-        for seed in range(arguments.seeds):
-            out = (arguments.keep or Path(scratch)) / f"seed{seed}"
-            took = command("train", arguments.data, "--out", out, "--seed", seed, "--overwrite", *options)
-            model = antehoc.load(out)
-            figures = model.test_figures
-            show(
-                f"seed {seed}",
-                seconds=took.seconds,
-                fitting=model.run.info.training_seconds,
-                gigabytes=took.gigabytes,
-                size=model.settings.size,
-                **figures.figures(),
-            )
-            show(
-                "curves",
-                deleted=figures.deletion_curve,
-                at_random=figures.random_deletion_curve,
-                corrected=figures.correction_curve,
-            )
-            if seed == 0:
-                show("linear probe", accuracy=probe_accuracy(model))
-                test = model.run.dataset.split("test").pictures
-                if arguments.cub:
-                    show("part purity", purity=part_purity(model, arguments.data))
-            if arguments.seeds > 1:
-                activations += [model.predictor.activations(test)]
-    if activations:
-        show(
-            "stability",
-            correlation=float(np.mean([stability(activations[0], other) for other in activations[1:]])),
-        )
+def pointing(model: antehoc.Classifier, masks: Path) -> float:
+    """Of all defective images, the share that are found, with the largest term peaking near the mask."""
+    hits = []
+    for picture, label, answer, terms in explained(model):
+        if label == model.net.task.normal:
+            continue
+        files = masks.glob(f"{Path(picture.name).stem}_mask*") if answer == label else ()
+        defects = [np.argwhere(Image.open(file).convert("L"))[:, ::-1] for file in files]
+        peak = max(terms, key=lambda term: term[2])[3] if terms else None
+        hits.append(any((np.hypot(*(pixels - peak).T) <= NEAR_MASK).any() for pixels in defects))
+    return float(np.mean(hits))
+
+
+def datasets(dataset: Dataset, folds: int, seed: int) -> Iterator[Dataset]:
+    """The data set with its splits; or, for each fold, its training images with that fold as the test."""
+    if not folds:
+        yield assign_splits(dataset, seed)
+        return
+    train = assign_splits(dataset, 0).split("train", "val")
+    folding = StratifiedGroupKFold(folds, shuffle=True, random_state=seed)
+    for _, held_out in folding.split(train.labels, train.labels, train.groups):
+        splits = np.where(np.isin(np.arange(len(train)), held_out), "test", "train")
+        yield assign_splits(replace(train, splits=splits, made_splits=()), seed)
+
+
+def measure(data: Path, arguments: argparse.Namespace) -> None:
+    checked = check(read_dataset(data, data if arguments.attributes else None))
+    cub, masks = next(data.glob("**/images.txt"), None), data.parent / "Mask_images"
+    results, activations = defaultdict(list), []
+    for seed in range(arguments.seeds):
+        for dataset in datasets(checked, arguments.folds, seed):
+            model = antehoc.train(dataset, seed=seed, backbone=arguments.backbone)
+            found = model.evaluate().figures()
+            figures = {name: found[name] for name in FIGURES if name in found} | probe(model)
+            figures |= {
+                "anchoring": model.settings.anchoring,
+                "fitting_seconds": model.run.info.training_seconds,
+            }
+            if cub:
+                figures["purity"] = part_purity(model, cub.parent)
+            if masks.is_dir():
+                figures["pointing"] = pointing(model, masks)
+            if not arguments.folds:
+                activations.append(model.predictor.activations(dataset.split("test").pictures))
+            if arguments.keep:
+                model.save(
+                    arguments.keep / f"{data.parent.name if data.is_file() else data.name}-{seed}",
+                    overwrite=True,
+                )
+            show(f"{data}, seed {seed}", seen_at=str(model.run.info.geometry), **figures)
+            for name, value in figures.items():
+                results[name].append(value)
+    if len(activations) > 1:
+        results["stability"] = [stability(*pair) for pair in combinations(activations, 2)]
+    show(f"{data}, mean", **{name: float(np.mean(values)) for name, values in results.items()})
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, nargs="+")
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--folds", type=int, default=0)
+    parser.add_argument("--backbone", default=DEFAULT_BACKBONE)
+    parser.add_argument("--attributes", action="store_true", help="use the data's own attributes")
+    parser.add_argument("--keep", type=Path, help="a folder to keep the runs in")
+    arguments = parser.parse_args()
+    for data in arguments.data:
+        measure(data, arguments)

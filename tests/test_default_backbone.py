@@ -69,9 +69,12 @@ def test_it_learns_and_points_at_what_tells_a_class(model):
         assert why.pixels[int(y), int(x)].max() < 40
 
 
-@pytest.mark.parametrize(("kind", "name"), [("stamp", "stamped"), ("border", "stained")])
+@pytest.mark.parametrize(
+    ("kind", "name"), [("stamp", "stamped"), ("border", "stained"), ("background", "gravel")]
+)
 def test_the_audit_finds_each_shortcut_in_its_class(model, kind, name):
-    assert name in {finding.classes[0] for finding in findings(model, kind)} <= {name, "gravel"}
+    assert name in [finding.classes[0] for finding in findings(model, kind)]
+    assert not any("wuzzock" in finding.classes for finding in findings(model, kind))
 
 
 def test_the_audit_finds_the_classes_that_rest_on_too_little(model):
@@ -102,7 +105,12 @@ def test_an_easy_task_gets_the_smaller_size_and_a_hard_one_keeps_the_full(monkey
     monkeypatch.setattr(sizing, "TRIAL_IMAGES", 24)
     labels = ["bramlet", "gravel"] * 12
     images, settings = draw(labels, 3), Settings()
-    backbone = named_backbone(settings, sizing.size_for(SIZE, settings))
+    backbone = named_backbone(settings, sizing.size_for((SIZE, SIZE), settings))
     for given, size in ((labels, 168), (sorted(labels), 224)):
         train = check(read_dataset((images, given)))
-        assert sizing.sized_extractor(backbone, train, settings, Workers(Hardware())).backbone.size == size
+        assert (
+            sizing.sized_extractor(
+                backbone, train, settings, Workers(Hardware()), may_tile=True
+            ).backbone.size
+            == size
+        )

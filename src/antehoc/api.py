@@ -8,6 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from torch import nn
 
 from antehoc.classifier import Classifier, PathLike
@@ -15,12 +16,12 @@ from antehoc.concepts.signatures import feature_space
 from antehoc.config import OWN_BACKBONE, Hardware, Settings, configure
 from antehoc.data.checking import check
 from antehoc.data.dataset import Dataset
-from antehoc.data.images.decoding import typical_side
+from antehoc.data.images.decoding import typical_size
 from antehoc.data.notes import log_notes
 from antehoc.data.readers.sources import read_dataset
 from antehoc.data.splits import assign_splits
 from antehoc.editing.requests import carried_over, named
-from antehoc.errors import AntehocError, import_extra
+from antehoc.errors import AntehocError, import_extra, unknown
 from antehoc.features.building import build_backbone
 from antehoc.features.extractor import FeatureExtractor
 from antehoc.features.sizing import size_for, sized_extractor
@@ -60,7 +61,8 @@ def train(
     """
     settings, hardware, own = configure_training(options, config)
     annotated = attributes is not None or getattr(data, "attributes", None) is not None
-    method_named(settings.method).check(settings, annotated=annotated)
+    method = method_named(settings.method)
+    method.check(settings, annotated=annotated)
     if resume and out is None:
         raise AntehocError("--resume continues the training in --out. Give that folder.")
     folder = None if out is None else RunFolder(out)
@@ -70,9 +72,11 @@ def train(
 
     dataset = read_dataset(data, attributes, settings)
     reviewed = None if review is None else read_review(review)
-    size = settings.size or size_for(typical_side(dataset.pictures), settings)
+    size = settings.size or size_for(typical_size(dataset.pictures), settings)
     if len(dataset.classes) < 2:
         assign_splits(dataset, settings.seed)  # says what is wrong, before any download
+    if settings.normal and settings.normal not in dataset.classes:
+        raise unknown("class", settings.normal, dataset.classes)
     backbone = build_backbone(settings, size, own)
     corrections = () if reviewed is None else carried_over(reviewed, settings, backbone, dataset.attributes)
     # `compare` checks and splits once for all its trainings.
@@ -86,7 +90,9 @@ def train(
     workers.launch()
     log_notes(() if prepared else dataset.notes)
     with training_session(folder, plan, workers, resume=resume, overwrite=overwrite) as session:
-        extractor = sized_extractor(backbone, dataset.split("train"), settings, workers)
+        extractor = sized_extractor(
+            backbone, dataset.split("train"), settings, workers, may_tile=method.local_concepts
+        )
         model = Classifier(_fit(extractor, dataset, plan, _source(data), session), extractor)
         if folder is not None:
             model.commit_to(folder)
@@ -121,7 +127,7 @@ def _fit(
 ) -> Run:
     net, settings = build_network(extractor.backbone, dataset, plan.settings)
     images = f"{(dataset.splits == 'train').sum():,} images of {len(dataset.classes)} classes"
-    log.info("Training on %s, at %d px on %s.", images, settings.size, extractor.workers.device.type)
+    log.info("Training on %s, at %s on %s.", images, extractor.geometry, extractor.workers.device.type)
     job = Job(Predictor(net, extractor), dataset, settings, plan.corrections, session)
     started = time.perf_counter()
     settings, concepts = net.method.fit(job)
@@ -132,9 +138,14 @@ def _fit(
         plan=plan,
         source=source,
         shape=net.backbone.shape,
+        tiles=(net.backbone.geometry.rows, net.backbone.geometry.columns),
         feature_space=feature_space(net.backbone, settings.backbone, published=settings.tune == "frozen"),
         pixel_scale=dataset.scale,
         classes=dataset.classes,
+        class_sizes=tuple(
+            np.bincount(dataset.split("train").labels, minlength=len(dataset.classes)).tolist()
+        ),
+        both_sides=net.task.both_sides,
         concept_groups=net.concept_groups,
         ranges={} if dataset.attributes is None else dataset.attributes.ranges,
         training_seconds=time.perf_counter() - started + session.restored_seconds,

@@ -58,6 +58,11 @@ class Settings(DataOptions):
         None, "How many concepts to learn (parts: at most), beside any attributes.", "Model", 0, 20_000
     )
     per_class: int = option(5, "parts: the most concepts that one class may use.", "Model", 1, 100)
+    normal: str | None = option(
+        None,
+        "parts: the class that is the absence of evidence; '' for none. Default: one named good, ok or so.",
+        "Model",
+    )
     anchoring: float | None = option(
         None, "parts: how firmly concepts are held to real patches.", "Model", 0, 1000
     )

@@ -12,7 +12,7 @@ from antehoc.config import DataOptions
 from antehoc.data.checking import check
 from antehoc.data.dataset import Picture, Scale
 from antehoc.data.heldout import new_test_split
-from antehoc.data.images.decoding import decode, typical_side
+from antehoc.data.images.decoding import decode, typical_size
 from antehoc.data.images.inputs import as_pictures
 from antehoc.data.presence import relocated
 from antehoc.data.readers.sources import read_dataset
@@ -205,7 +205,7 @@ def test_a_missing_extra_is_named_and_stops_the_training(photo, monkeypatch, mod
     with pytest.raises(AntehocError, match=rf"1 of the 2 images.* {extra.upper()} file.*\[{extra}\]"):
         checked([photo(0), content])
     with pytest.raises(AntehocError, match="pip install"):
-        typical_side([Picture("x", content)])
+        typical_size([Picture("x", content)])
     with pytest.raises(ImageError, match="is not an image"):
         shown(b"\0\0\0\x18ftypmp42" + bytes(20), None)
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 from antehoc.data.dataset import Picture
-from antehoc.data.images.decoding import decode, load, load_batches, opened, typical_side
+from antehoc.data.images.decoding import decode, load, load_batches, opened, typical_size
 from antehoc.data.images.inputs import as_pictures, is_single
 from antehoc.errors import AntehocError, ImageError
 
@@ -132,9 +132,9 @@ def test_batches_are_lazy_ordered_and_survive_a_bad_image():
     assert len(drawn) <= 9
 
 
-def test_typical_side_is_the_median(photo):
+def test_typical_size_is_the_median(photo):
     pictures = [encoded(photo(0, size), "PNG") for size in [(8, 8), (20, 80), (90, 90)]]
-    assert typical_side([*pictures, Picture("bad", b"")]) == 40
+    assert typical_size([*pictures, Picture("bad", b"")]) == (20, 80)
 
 
 def test_every_array_layout_gives_the_same_pixels(photo):

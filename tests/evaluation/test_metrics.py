@@ -3,7 +3,7 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sklearn.metrics import f1_score
+from sklearn.metrics import balanced_accuracy_score, f1_score, roc_auc_score
 
 from antehoc.evaluation import metrics
 from antehoc.features.geometry import peak_positions
@@ -88,3 +88,14 @@ def test_a_peak_is_x_then_y_and_lies_between_equal_neighbours():
     maps = np.zeros((3, 4, 8), np.float32)
     maps[0, 1, 6] = maps[1, 3, 0] = maps[1, 3, 1] = 0.7
     np.testing.assert_allclose(peak_positions(maps), [[6.5 / 8, 1.5 / 4], [1 / 8, 3.5 / 4], [0.5, 0.5]])
+
+
+@quick
+@seeds
+def test_auc_and_balanced_accuracy_are_scikit_learns(seed):
+    rng = np.random.default_rng(seed)
+    labels, scores = np.arange(40) % 5 == 0, rng.integers(6, size=40).astype(float)
+    assert metrics.auc(scores, labels) == pytest.approx(roc_auc_score(labels, scores))
+    assert metrics.balanced_accuracy(scores > 2, labels) == pytest.approx(
+        balanced_accuracy_score(labels, scores > 2)
+    )

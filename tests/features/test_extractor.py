@@ -16,7 +16,6 @@ from antehoc.data.images.fingerprints import content_key
 from antehoc.features.backbone import Backbone
 from antehoc.features.cache import Cache
 from antehoc.features.extractor import FeatureExtractor
-from antehoc.features.geometry import Geometry
 from antehoc.system.workers import Workers
 
 
@@ -35,10 +34,10 @@ def pictures(tmp_path):
     return [Picture(path.name, path, content_key(Picture("", path))) for path in paths]
 
 
-def extractor(seed=0, size=16, geometry=None, **hardware):
+def extractor(seed=0, size=16, tiles=(1, 1), **hardware):
     torch.manual_seed(seed)
     return FeatureExtractor(
-        Backbone(nn.Conv2d(3, 8, 4, stride=4), size), Workers(Hardware(**hardware)), geometry
+        Backbone(nn.Conv2d(3, 8, 4, stride=4), size).tiled(*tiles), Workers(Hardware(**hardware))
     )
 
 
@@ -126,8 +125,8 @@ def test_running_out_of_memory_halves_the_batch(pictures):
 
 def test_any_grid_comes_with_its_places_from_the_backbone_and_from_the_cache(pictures):
     for _ in range(2):
-        (features,) = extractor(geometry=Geometry(width=24, height=8)).features(pictures)
-        assert features.patches.shape == (12, 2, 6, 8)
+        (features,) = extractor(size=8, tiles=(1, 3)).features(pictures[:4])
+        assert features.patches.shape == (4, 2, 6, 8)
         assert features.places[[0, -1]].flatten().tolist() == pytest.approx([1 / 4, 1 / 12, 3 / 4, 11 / 12])
 
 
@@ -135,10 +134,17 @@ def test_the_fingerprint_covers_weights_geometry_and_precision():
     same = [extractor(precision="fp32"), extractor(precision="fp32")]
     others = [
         extractor(1, precision="fp32"),
-        extractor(geometry=Geometry(16, 8), precision="fp32"),
+        extractor(size=8, tiles=(2, 2), precision="fp32"),
         extractor(precision="bf16"),
     ]
     assert len({each.fingerprint for each in same + others}) == 4
     same[0].backbone.body.weight.data += 1
     same[0].refresh()
     assert same[0].fingerprint != same[1].fingerprint
+
+
+def test_tiles_join_into_the_grid_that_the_whole_image_would_give(pictures):
+    (whole,) = extractor().features(pictures[:4])
+    (tiled,) = extractor(size=8, tiles=(2, 2)).features(pictures[:4])
+    torch.testing.assert_close(tiled.patches, whole.patches, atol=0.02, rtol=0.02)
+    torch.testing.assert_close(tiled.pooled, whole.pooled, atol=0.02, rtol=0.02)

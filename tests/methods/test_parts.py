@@ -110,4 +110,4 @@ def test_a_balanced_sample_shortchanges_no_class(labels, most):
 
 def test_a_run_records_the_constants_that_it_was_trained_with(trained):
     recorded = antehoc.load(trained().folder).run.info.constants
-    assert recorded == json.loads(json.dumps(asdict(RECIPE))) and "concept_dropout" in recorded
+    assert recorded == json.loads(json.dumps(asdict(RECIPE))) and "ladder" in recorded

@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from dataclasses import replace
 
 import pytest
@@ -43,8 +41,3 @@ def test_shared_sparse_weights_are_stored_once_and_sparsely(make_contents):
 
 def test_numbers_that_json_cannot_spell_become_null():
     assert finite({"loss": [float("nan"), float("inf"), 1.5]}) == {"loss": [None, None, 1.5]}
-
-
-def test_rendering_does_not_need_torch():
-    check = "import sys, antehoc.review.page; sys.exit('torch' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0

@@ -79,7 +79,7 @@ def test_the_keyboard_alone_explores_and_corrects(open_page, make_contents):
     for link in ("nav a[href='#images']", "a[href='#images/0']"):
         tab_to(page, link)
         page.keyboard.press("Enter")
-    tab_to(page, "input[type=range]")
+    tab_to(page, "input[data-concept]")
     score = page.locator(".own .total data").get_attribute("value")
     page.keyboard.press("ArrowLeft")
     assert page.locator(".own .total data").get_attribute("value") != score

@@ -28,7 +28,9 @@ def test_sliders_agree_with_python_and_the_bars_add_up(open_page, make_contents,
     contents = make_contents(method)
     page = open_page(contents, "images/1")
     wanted = {}
-    for slider, value in zip(page.get_by_role("slider").all(), (0, 0.37, 1), strict=False):
+    for slider, value in zip(
+        page.get_by_role("slider", name="Strength of").all(), (0, 0.37, 1), strict=False
+    ):
         slider.fill(str(value))
         wanted[slider.get_attribute("data-concept")] = value
     why = contents.cases[1].explanation.intervene(wanted)

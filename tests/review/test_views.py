@@ -102,3 +102,22 @@ def test_a_large_model_is_drawn_a_part_at_a_time_and_can_be_searched(open_page, 
     assert cards.locator("h3").all_text_contents() == ["forked tail"]
     page.get_by_role("searchbox").fill("kind 42")
     assert cards.count() == 5
+
+
+def test_uneven_classes_lead_with_balanced_accuracy_and_the_weakest_class(open_page, make_contents):
+    contents = make_contents()
+    figures = {"uneven": True, "balanced_accuracy": 0.625, "reference_balanced_accuracy": 0.7}
+    figures["class_accuracy"] = contents.evaluation.class_accuracy | {"wren": 0.1}
+    page = open_page(replace(contents, evaluation=replace(contents.evaluation, **figures)))
+    assert "62.5% of each class" in page.locator("h1").inner_text()
+    assert page.locator(".weakest").inner_text().split() == ["Weakest:", "wren", "10.0%"]
+
+
+def test_an_image_keeps_its_proportions_and_can_be_enlarged(open_page, make_contents):
+    page = open_page(make_contents(), "images/1")
+    photo, zoom = page.locator(".subject .photo"), page.get_by_label("Zoom")
+    zoom.press("Home")
+    whole = photo.bounding_box()
+    zoom.press("End")
+    assert whole["width"] / whole["height"] == pytest.approx(120 / 640, rel=0.02)
+    assert photo.bounding_box()["height"] > 3 * whole["height"]

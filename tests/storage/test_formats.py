@@ -59,6 +59,16 @@ def test_a_run_of_format_1_with_the_default_backbone_a_ban_and_a_name_explains_a
     assert_explains_as_it_did(model, fixture)
 
 
+def test_a_run_of_format_2_with_tiles_a_scale_and_a_normal_class_explains_as_it_did():
+    model = load(FIXTURES / "format-2" / "run")
+    assert_explains_as_it_did(model, FIXTURES / "format-2")
+    info = model.run.info
+    assert (info.tiles, info.settings.normal, info.pixel_scale.white) == ((1, 2), "good", 4095)
+    assert info.constants and all(
+        concept.signature.startswith(info.feature_space) for concept in info.concepts
+    )
+
+
 def test_swapped_classes_are_noticed_in_format_1_too(tmp_path):
     run = shutil.copytree(FORMAT_1 / "run", tmp_path / "run")
     info = json.loads((run / "run.json").read_text())

@@ -19,7 +19,15 @@ if TYPE_CHECKING:
 MOST_TERMS = 8
 MOST_FINDINGS = 3
 WIDEST_COLUMN = 40
-NOT_SHARES = ("images", "concepts", "concepts_per_answer", "explanation_error", "omega", "attribute_f1")
+NOT_SHARES = (
+    "images",
+    "concepts",
+    "concepts_per_answer",
+    "explanation_error",
+    "omega",
+    "attribute_f1",
+    "auc",
+)
 
 
 def print_json(content: Any) -> None:
@@ -72,30 +80,47 @@ def print_explanation(why: "Explanation") -> None:
     if others := [term.contribution for term in why.concepts if term.id not in largest]:
         rows.append((f"{sum(others):+z7.2f}", f"{len(others)} others", "", ""))
     print_rows([*rows, (f"{why.bias:+z7.2f}", "bias", "", ""), (f"{why.logit:+z7.2f}", "total", "", "")])
-    print(f"  {printable(why.caveat)}\n" if why.caveat else "")
+    print(f"  {printable(why.remark)}\n" if why.remark else "")
 
 
-def print_evaluation(evaluation: "Evaluation", only: Sequence[str] = ()) -> None:
+def print_headline(evaluation: "Evaluation") -> None:
+    """Where classes are uneven, plain accuracy can be high with a class given up, so it does not lead."""
+    if evaluation.uneven:
+        rows = _figure_rows(evaluation, ["images", "balanced_accuracy", "reference_balanced_accuracy"])
+        rows += [_weakest_row(evaluation), *_figure_rows(evaluation, ["accuracy"])]
+    else:
+        rows = _figure_rows(evaluation, ["images", "accuracy", "reference_accuracy"])
+    print_rows(rows + _figure_rows(evaluation, ["auc", "concepts", "concepts_per_answer"]))
+    print_findings(evaluation.findings)
+
+
+def print_evaluation(evaluation: "Evaluation") -> None:
+    rows = _figure_rows(evaluation, evaluation.figures())
+    curves = {
+        "largest deleted first": evaluation.deletion_curve,
+        "deleted at random": evaluation.random_deletion_curve,
+        "attributes corrected": (evaluation.correction_curve or [])[:12],
+    }
+    rows += [(name, " ".join(f"{point:.1%}" for point in curve)) for name, curve in curves.items() if curve]
+    print_rows([*rows, _weakest_row(evaluation)])
+    print_findings(evaluation.findings)
+
+
+def _weakest_row(evaluation: "Evaluation") -> tuple[str, str]:
+    name = evaluation.weakest_class
+    return "weakest class", f"{evaluation.class_accuracy[name]:.1%} ({name})"
+
+
+def _figure_rows(evaluation: "Evaluation", names: Iterable[str]) -> list[tuple[str, str]]:
     figures = evaluation.figures()
-    rows = [
+    return [
         (
             name.replace("_", " "),
             f"{round(figures[name], 3):,}" if name in NOT_SHARES else f"{figures[name]:.1%}",
         )
-        for name in only or figures
+        for name in names
+        if name in figures
     ]
-    curves = {
-        "largest deleted first": evaluation.deletion_curve,
-        "deleted at random": evaluation.random_deletion_curve,
-    }
-    curves["attributes corrected"] = (evaluation.correction_curve or [])[:12]
-    rows += [
-        (name, " ".join(f"{point:.1%}" for point in curve))
-        for name, curve in curves.items()
-        if curve and not only
-    ]
-    print_rows(rows)
-    print_findings(evaluation.findings)
 
 
 def print_findings(findings: Sequence[Finding]) -> None:

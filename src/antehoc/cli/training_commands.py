@@ -23,8 +23,6 @@ from antehoc.config import DEFAULT_BACKBONE, METHODS, Hardware, Settings
 from antehoc.storage.folder import RunFolder
 from antehoc.system.progress import log
 
-HEADLINE = ("images", "accuracy", "reference_accuracy", "concepts", "concepts_per_answer")
-
 
 def demo(
     out: Annotated[Path, typer.Option(metavar="RUN", help="Where the demo goes.")] = Path("runs/demo"),
@@ -64,7 +62,7 @@ def train(
     if as_json:
         printing.print_json(model.test_figures.to_dict())
     else:
-        printing.print_evaluation(model.test_figures, HEADLINE)
+        printing.print_headline(model.test_figures)
         printing.print_lines("", f"Open {out / 'report.html'} to review the model.")
 
 
@@ -100,9 +98,9 @@ def edit(
             printing.print_json(asdict(change))
     else:
         printing.print_changes(edited.changes)
-        print(
-            f"\nAccuracy: {model.test_figures.accuracy:.1%} before, {edited.test_figures.accuracy:.1%} after."
-        )
+        figure = "balanced_accuracy" if edited.test_figures.uneven else "accuracy"
+        before, after = model.test_figures[figure], edited.test_figures[figure]
+        print(f"\n{figure.replace('_', ' ').capitalize()}: {before:.1%} before, {after:.1%} after.")
         printing.print_lines(f"Open {out / 'report.html'} to check the result.")
 
 

@@ -52,7 +52,9 @@ def list_rows(methods: Sequence[MethodName], shared: Settings, dataset: Dataset)
     given = None if dataset.attributes is None else len(dataset.attributes.ids)
     rows = []
     for method in methods:
-        own = replace(shared, method=method)
+        own = replace(
+            shared, method=method, normal=shared.normal if method_named(method).local_concepts else None
+        )
         # As in the paper, a method gets as many concepts without the attributes as with them.
         is_counted = own.concepts is None and not method_named(method).local_concepts
         alone = replace(own, concepts=given) if is_counted else own

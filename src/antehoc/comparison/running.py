@@ -16,7 +16,7 @@ from antehoc.comparison.table import Comparison
 from antehoc.comparison.trials import Trials
 from antehoc.config import METHODS, MethodName, Settings
 from antehoc.data.checking import check
-from antehoc.data.images.decoding import typical_side
+from antehoc.data.images.decoding import typical_size
 from antehoc.data.notes import log_notes
 from antehoc.data.readers.sources import read_dataset
 from antehoc.data.splits import assign_splits
@@ -69,7 +69,7 @@ def compare(
 
     # Passed on as if the user had made them, so that `parts` too keeps off the validation images.
     dataset = replace(assign_splits(check(read_dataset(data, attributes, settings)), 0), made_splits=())
-    size = settings.size or size_for(typical_side(dataset.pictures), settings)
+    size = settings.size or size_for(typical_size(dataset.pictures), settings)
     backbone = build_backbone(settings, size, own)
     settings = replace(settings, size=backbone.size)
     identity = None if own is None else checksum(repr(own).encode() + to_bytes(own.state_dict()))

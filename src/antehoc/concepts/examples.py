@@ -12,13 +12,14 @@ from antehoc.concepts.concept import Example
 from antehoc.data.dataset import Dataset
 from antehoc.data.images.decoding import decode
 from antehoc.data.images.parallel import thread_pool
-from antehoc.features.geometry import peak_positions
+from antehoc.features.geometry import Geometry, peak_positions
 from antehoc.system.arrays import Floats
 
 CROP_PIXELS = 96
-CROP_SHARE = 0.36  # of the image's shorter side
+CROP_SHARE = 0.36  # of a tile's shorter side
 SMALLEST_CROP = 18  # fewer of the image's own pixels show nothing
-CONTEXT_PIXELS = 128
+CONTEXT_PIXELS = (128, 1024)  # along the image: the fewest and the most
+CONTEXT_PIXELS_A_TILE = 64
 
 
 class Sighting(NamedTuple):
@@ -32,16 +33,17 @@ class Sighting(NamedTuple):
 
 
 def make_examples(
-    dataset: Dataset, sightings: Sequence[Sighting], concepts: int
+    dataset: Dataset, sightings: Sequence[Sighting], concepts: int, geometry: Geometry
 ) -> list[tuple[Example, ...]]:
     """Each concept's examples in rank order. An image is decoded once, however many concepts it shows."""
+    across, along = sorted((geometry.rows, geometry.columns))
     by_row: dict[int, list[Sighting]] = {}
     for sighting in sightings:
         by_row.setdefault(sighting.row, []).append(sighting)
 
     def of_image(row: int) -> list[tuple[Sighting, Example]]:
-        image, _ = decode(dataset.pictures[row], round(CROP_PIXELS / CROP_SHARE))
-        scale = CONTEXT_PIXELS / max(image.size)
+        image, _ = decode(dataset.pictures[row], round(across * CROP_PIXELS / CROP_SHARE))
+        scale = np.clip(along * CONTEXT_PIXELS_A_TILE, *CONTEXT_PIXELS) / max(image.size)
         small = image.resize(
             (max(round(image.width * scale), 1), max(round(image.height * scale), 1)), reducing_gap=2
         )
@@ -51,7 +53,7 @@ def make_examples(
         for each in by_row[row]:
             x, y = peak_positions(each.heat).round(4).tolist()
             heat = _encode(Image.fromarray(np.rint(255 * each.heat).astype(np.uint8)), "PNG")
-            crop = _encode(_crop(image, x, y), "JPEG")
+            crop = _encode(_crop(image, x, y, geometry), "JPEG")
             made.append((each, Example(name, label, round(each.activation, 4), (x, y), crop, context, heat)))
         return made
 
@@ -63,8 +65,9 @@ def make_examples(
     return [tuple(each) for each in examples]
 
 
-def _crop(image: Image.Image, x: float, y: float) -> Image.Image:
-    side = min(max(CROP_SHARE * min(image.size), SMALLEST_CROP), *image.size)
+def _crop(image: Image.Image, x: float, y: float, geometry: Geometry) -> Image.Image:
+    tile = min(image.width / geometry.columns, image.height / geometry.rows)
+    side = min(max(CROP_SHARE * tile, SMALLEST_CROP), *image.size)
     left, top = (
         min(max(at * length - side / 2, 0), length - side)
         for at, length in zip((x, y), image.size, strict=True)

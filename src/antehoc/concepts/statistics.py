@@ -46,11 +46,13 @@ def concept_statistics(
     train = train.take(balanced_rows(train.labels, max(SURVEYED_IMAGES, 8 * len(train.classes)), 0))
     evidence, answers = np.zeros((len(train.classes), len(concepts))), np.zeros(len(train.classes))
     activations, familiarity = np.zeros((len(train), len(concepts)), np.float32), np.zeros(len(train))
+    has_evidence = np.zeros(len(train), dtype=bool)
     at_edge, done = np.zeros(len(concepts)), 0
     for outputs in predictor.outputs(train.pictures, maps=True):
         batch = slice(done, done + len(outputs.logits))
         done = batch.stop
         activations[batch], familiarity[batch] = outputs.activations, outputs.familiarity
+        has_evidence[batch] = outputs.answers != predictor.net.task.normal
         images, visible = (outputs.activations >= SHOWN).nonzero()
         off_centre = np.abs(peak_positions(outputs.maps[images, visible]) - 0.5).max(-1)
         np.add.at(at_edge, visible, off_centre > 0.5 - EDGE)
@@ -64,7 +66,7 @@ def concept_statistics(
         for column, users in zip(activations.T, evidence.T, strict=True)
     ]
     sightings = _sightings(predictor, train, rows)
-    examples = make_examples(train, sightings, len(concepts))
+    examples = make_examples(train, sightings, len(concepts), predictor.extractor.geometry)
     patches = (
         None if space is None else _typical_patches(predictor.extractor, train, sightings, len(concepts))
     )
@@ -74,7 +76,8 @@ def concept_statistics(
         if space and patches is not None and concept.kind == "discovered":
             concept = replace(concept, signature=to_signature(patches[index], space))
         described.append(replace(concept, examples=examples[index]))
-    familiar_from = max(UNFAMILIAR * float(np.median(familiarity)), 1e-6)
+    typical = float(np.median(familiarity[has_evidence])) if has_evidence.any() else 0.0
+    familiar_from = max(UNFAMILIAR * typical, 1e-6)
     return Statistics(Concepts(described), evidence, familiar_from)
 
 

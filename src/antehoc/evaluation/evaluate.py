@@ -11,6 +11,7 @@ from antehoc.evaluation.figures import Evaluation
 from antehoc.model.predictor import Outputs, Predictor
 from antehoc.storage.run_info import RunInfo
 from antehoc.system.arrays import Arrays
+from antehoc.tasks import Task, is_uneven
 
 OMEGA = 0.5
 
@@ -39,10 +40,10 @@ def measure_images(
         return found
 
     images = predictor.gather(dataset.pictures, measure)
-    return Measurements(_summarise(images, info, dataset, omega), images)
+    return Measurements(_summarise(images, task, info, dataset, omega), images)
 
 
-def _summarise(images: Arrays, info: RunInfo, dataset: Dataset, omega: float) -> Evaluation:
+def _summarise(images: Arrays, task: Task, info: RunInfo, dataset: Dataset, omega: float) -> Evaluation:
     labels, classes, right = dataset.labels, dataset.classes, images["answer"] == dataset.labels
     counts, hits = np.bincount(labels), np.bincount(labels, right)
     class_accuracy = {classes[label]: float(hits[label] / counts[label]) for label in np.flatnonzero(counts)}
@@ -54,10 +55,11 @@ def _summarise(images: Arrays, info: RunInfo, dataset: Dataset, omega: float) ->
         error = metrics.explanation_error(images["activations"], truth, matched=bool(info.concept_groups))
         f1 = metrics.attribute_f1(images["activations"], truth, info.concept_groups)
     steps = 1 + (info.method.most_terms(info.settings) or metrics.DELETION_STEPS)
+    is_yes_or_no = len(classes) == 2 or task.normal is not None
     return Evaluation(
         images=len(dataset),
         accuracy=float(right.mean()),
-        balanced_accuracy=float(np.mean(list(class_accuracy.values()))),
+        balanced_accuracy=metrics.balanced_accuracy(images["answer"], labels),
         reference_accuracy=float((images["reference_answer"] == labels).mean()),
         faithfulness=float((images["concept_answer"] == labels).mean()),
         fidelity=float((images["concept_answer"] == images["reference_answer"]).mean()),
@@ -79,4 +81,7 @@ def _summarise(images: Arrays, info: RunInfo, dataset: Dataset, omega: float) ->
         confusion=[(classes[truth], classes[answer], count) for (truth, answer), count in confusion],
         findings=list(info.findings),
         notes=list(dataset.notes),
+        reference_balanced_accuracy=metrics.balanced_accuracy(images["reference_answer"], labels),
+        auc=metrics.auc(images["odds"], labels == (task.normal or 0)) if is_yes_or_no else None,
+        uneven=is_uneven(counts.tolist()) or is_uneven(info.class_sizes),
     )

@@ -40,17 +40,24 @@ class Evaluation:
     confusion: list[tuple[str, str, int]]  # true class, answer, count; empty cells are left out
     findings: list[Finding]  # the audit, most urgent first
     notes: list[Note]  # the images that were left out
+    reference_balanced_accuracy: float | None = None
+    auc: float | None = None  # with two classes, or of the normal class against all others
+    uneven: bool = False  # whether plain accuracy misleads, since classes differ in size
+
+    @property
+    def weakest_class(self) -> str:
+        return min(self.class_accuracy, key=self.class_accuracy.__getitem__)
 
     def __getitem__(self, metric: str) -> Any:
         return self.to_dict()[metric]
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `antehoc evaluate --json` prints."""
-        return asdict(self)
+        return asdict(self) | {"weakest_class": self.weakest_class}
 
     def figures(self) -> dict[str, float]:
         """The metrics that are single numbers and apply."""
-        return {name: value for name, value in vars(self).items() if isinstance(value, int | float)}
+        return {name: value for name, value in vars(self).items() if type(value) in (int, float)}
 
     def to_frame(self) -> "pd.DataFrame":
         """`figures` as a table."""

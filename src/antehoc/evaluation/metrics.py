@@ -35,6 +35,7 @@ def per_image(
         "reference_probability": task.probabilities(outputs.reference_logits)[
             rows, outputs.reference_answers
         ],
+        "odds": _log_odds(outputs.logits, task.normal or 0),
         "familiarity": outputs.familiarity,
         "concepts_per_answer": (evidence < EVIDENCE_SHARE * evidence[:, -1:]).sum(1) + used.any(1),
         "given_evidence": np.abs(contributions[:, :given]).sum(1),
@@ -100,6 +101,19 @@ def calibration_error(probabilities: Floats, right: NDArray[np.bool_]) -> float:
     return float(np.abs(np.bincount(bins, probabilities - right)).sum() / len(right))
 
 
+def balanced_accuracy(answers: NDArray[np.int64], labels: NDArray[np.int64]) -> float:
+    return float(np.mean([(answers[labels == label] == label).mean() for label in np.unique(labels)]))
+
+
+def auc(scores: Floats, is_positive: NDArray[np.bool_]) -> float | None:
+    """How often a positive image outscores a negative one, with ties as halves."""
+    positives, negatives = scores[is_positive], np.sort(scores[~is_positive])
+    if not len(positives) or not len(negatives):
+        return None
+    beaten = negatives.searchsorted(positives, "left") + negatives.searchsorted(positives, "right")
+    return float(beaten.mean() / 2 / len(negatives))
+
+
 def stability(first: Floats, second: Floats) -> float:
     """The mean correlation between two models' (images, concepts) activations, matched one to one."""
     from scipy.optimize import linear_sum_assignment
@@ -107,6 +121,10 @@ def stability(first: Floats, second: Floats) -> float:
     one, other = ((each - each.mean(0)) / (each.std(0) + 1e-9) for each in (first, second))
     correlations = one.T @ other / len(one)
     return float(correlations[linear_sum_assignment(correlations, maximize=True)].mean())
+
+
+def _log_odds(logits: Floats, label: int) -> Floats:
+    return logits[:, label] - np.logaddexp.reduce(np.delete(logits, label, 1), 1)
 
 
 def _logits_with(outputs: Outputs, activations: Floats) -> Floats:

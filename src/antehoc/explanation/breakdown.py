@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import torch
 import xxhash
 from numpy.typing import NDArray
 
@@ -47,7 +48,7 @@ class Breakdown:
     concept_groups: tuple[int, ...] = ()  # equal for the first concepts that are values of one attribute
     reference_logits: Floats | None = None  # only where the answer does not come from the concepts
     unfamiliar: bool = False
-    against: str | None = None  # explain the lead over this class, not the class's own score
+    chosen_rival: str | None = None
     task: Task = field(default_factory=Task)
 
     @cached_property
@@ -74,6 +75,25 @@ class Breakdown:
     def concept_label(self) -> str:
         """The class that the concepts point to: `label`, unless the reference head answers."""
         return self.classes[self.task.decide(self.concept_logits).item()]
+
+    @cached_property
+    def against(self) -> str | None:
+        """The class over which the lead is explained, in place of the answer's own score."""
+        rival = int(self.task.rivals(torch.tensor(self._logits)))
+        return self.chosen_rival or (None if rival < 0 else self.classes[rival])
+
+    @property
+    def shortfall(self) -> float | None:
+        """Where the answer is the normal class: by how much the evidence for `against` fell short."""
+        return self.logit if self._answer == self.task.normal and self.against != self.label else None
+
+    @property
+    def remark(self) -> str | None:
+        """The `caveat`, or else the `shortfall` in words."""
+        if self.caveat or self.shortfall is None:
+            return self.caveat
+        missing = f"That for {self.against} fell short by {self.shortfall:.2f}."
+        return f"{self.label} is the absence of evidence. {missing}"
 
     @property
     def caveat(self) -> str | None:
@@ -140,7 +160,7 @@ class Breakdown:
         """Why `label` and not `other`: weights, bias and logit become differences between the two."""
         if other not in self.classes:
             raise unknown("class", other, self.classes)
-        return replace(self, against=other)
+        return replace(self, chosen_rival=other)
 
     @property
     def subject(self) -> str:

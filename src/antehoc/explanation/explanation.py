@@ -16,7 +16,17 @@ class Explanation(Breakdown):
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `antehoc explain --json` prints."""
-        fields = ("image", "label", "probability", "logit", "bias", "concept_label", "against", "unfamiliar")
+        fields = (
+            "image",
+            "label",
+            "probability",
+            "logit",
+            "bias",
+            "concept_label",
+            "against",
+            "shortfall",
+            "unfamiliar",
+        )
         terms = [{key: value for key, value in vars(term).items() if key != "heat"} for term in self.concepts]
         return {name: getattr(self, name) for name in fields} | {"caveat": self.caveat, "concepts": terms}
 

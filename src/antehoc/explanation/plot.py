@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFilter
 
 from antehoc.concepts.concept import opened
 from antehoc.explanation.breakdown import Breakdown, Evidence
@@ -16,8 +16,11 @@ from antehoc.system.arrays import Floats
 
 _FOR, _AGAINST = "#2667c4", "#d4552b"
 _MOST_CONCEPTS, _MOST_EXAMPLES = 5, 3
-_WIDTH, _PHOTO = 1320, 390
-_NAMES, _HEAT, _EXAMPLES, _BARS = 454, 740, 860, 1072  # where each column of the table starts
+_WIDTH, _PHOTO, _TALLEST = 1450, 520, 900
+_WIDE = 2.5  # from this ratio of its sides on, the image lies above the table, over the whole page
+_CLOSE_UP = 20  # patches a side, at most, in the picture of one concept's map
+_NAMES, _HEAT, _EXAMPLES, _BARS = 584, 870, 990, 1202  # where each column of the table starts
+_TINT, _FAINTEST = 0.12, 0.1  # the strongest map's opacity; the share of it from which a map is drawn
 _TALL, _SHORT = 98, 32  # the height of a row with pictures, and of one without
 
 
@@ -38,11 +41,14 @@ class _Term(NamedTuple):
 def draw_explanation(explanation: Breakdown) -> bytes:
     """The image with its evidence marked, beside a table whose bars add up to the logit."""
     terms = _terms(explanation)
-    caveat = textwrap.wrap(explanation.caveat or "", 140, max_lines=4, placeholder=" …")
+    caveat = textwrap.wrap(explanation.remark or "", 140, max_lines=4, placeholder=" …")
     top = 100 + (18 * len(caveat) + 34 if caveat else 0)
-    width, height = fit(explanation.original_size, _PHOTO, 480)
+    is_wide = explanation.original_size[0] >= _WIDE * explanation.original_size[1]
+    room = _WIDTH - 2 * MARGIN if is_wide else _PHOTO
+    width, height = fit(explanation.original_size, room, _TALLEST)
+    table_top = top + height + 20 if is_wide else top
     table = 26 + sum(term.height for term in terms) + _SHORT + 4
-    sheet = Sheet(_WIDTH, top + max(height + 8, table) + MARGIN - 8)
+    sheet = Sheet(_WIDTH, max(top + height + 8, table_top + table) + MARGIN - 8)
 
     taken = sheet.text(MARGIN, 42, explanation.label, size=24, bold=True, room=520)
     rival = "" if explanation.against is None else f"  ·  rather than {explanation.against}"
@@ -53,12 +59,17 @@ def draw_explanation(explanation: Breakdown) -> bytes:
         for index, line in enumerate(caveat):
             sheet.text(MARGIN + 14, 113 + 18 * index, line, size=13, colour="#6b4200", room=_WIDTH - 92)
 
-    # The model saw the image squeezed into a square.
-    size = max(round(2 * width), 1), max(round(2 * height), 1)
+    # What the model saw gets its own proportions back, and keeps its detail.
+    scale = max(2, max(explanation.pixels.shape) / max(width, height))
+    size = max(round(scale * width), 1), max(round(scale * height), 1)
     photo = Image.fromarray(explanation.pixels).resize(size, Image.Resampling.LANCZOS)
-    place = sheet.picture(photo, (MARGIN, top, _PHOTO, height))
+    marked = _with_maps(photo, terms)
+    place = sheet.picture(marked, (MARGIN, top, room, height))
     _mark_peaks(sheet, terms, place, explanation.original_size)
-    _draw_table(sheet, explanation, terms, photo, top)
+    if is_wide and (strongest := max(terms, key=_shown_size).evidence):
+        close_up = _lit(photo, strongest.heat, _window(strongest, explanation.original_size, photo.size))
+        sheet.picture(close_up, (MARGIN, table_top, _PHOTO, min(table, _PHOTO)))
+    _draw_table(sheet, explanation, terms, photo, table_top)
     return sheet.png(explanation.subject)
 
 
@@ -83,8 +94,6 @@ def _draw_table(
     # Each bar starts where the one above it ended.
     sums = np.array([0, *accumulate(term.value for term in terms)])
     edges = (_BARS + (sums - sums.min()) / (np.ptp(sums) or 1) * (right - _BARS - 62)).tolist()
-    small = photo.copy()
-    small.thumbnail((160, 160))
 
     y = top + 26
     for index, term in enumerate(terms):
@@ -92,7 +101,7 @@ def _draw_table(
         sheet.line((_NAMES, y), (right, y))
         if term.evidence:
             _draw_number(sheet, _NAMES + 11, middle, index + 1, term.colour)
-            _draw_concept(sheet, explanation, term.evidence, small, middle)
+            _draw_concept(sheet, explanation, term.evidence, photo, middle)
         else:
             sheet.text(_NAMES + 32, middle, term.name, size=13)
         next_height = terms[index + 1].height if index + 1 < len(terms) else _SHORT + 4
@@ -113,10 +122,11 @@ def _draw_concept(
 ) -> None:
     left, room = _NAMES + 32, _HEAT - _NAMES - 42
     sheet.text(left, y - 5, evidence.name, size=13, bold=True, room=room, lines=3, upward=True)
-    product = f"{evidence.activation:.2f} \N{MULTIPLICATION SIGN} weight {_signed(evidence.weight)}"
+    product = f"{evidence.activation:z.2f} \N{MULTIPLICATION SIGN} weight {_signed(evidence.weight)}"
     sheet.text(left, y + 14, product, size=11, colour=MUTED, room=room)
-    width, _ = fit(photo.size, 108, 88)
-    sheet.picture(_lit(photo, evidence.heat), (_HEAT, y - 44, width, 88))
+    close_up = _lit(photo, evidence.heat, _window(evidence, explanation.original_size, photo.size))
+    width, _ = fit(close_up.size, 108, 88)
+    sheet.picture(close_up, (_HEAT, y - 44, width, 88))
     examples = explanation.known_concepts.find(evidence.id).examples[:_MOST_EXAMPLES]
     for slot, example in enumerate(examples):
         sheet.picture(opened(example.crop), (_EXAMPLES + 64 * slot, y - 30, 60, 60))
@@ -159,14 +169,51 @@ def _mark_peaks(sheet: Sheet, terms: Sequence[_Term], place: Box, size: tuple[in
         _draw_number(sheet, across, down, index + 1, terms[index].colour)
 
 
-def _lit(photo: Image.Image, heat: Floats) -> Image.Image:
-    """The photo in the dark, lit where the map is high. A weak map stays dim."""
+def _shown_size(term: _Term) -> float:
+    return abs(term.value) if term.evidence else -1
+
+
+def _window(
+    evidence: Evidence, original: tuple[int, int], photo: tuple[int, int]
+) -> tuple[int, int, int, int]:
+    """The photo's box around the peak: all of it, unless the map has many patches."""
+    extent = np.array(photo)
+    sides = np.ceil(extent * np.minimum(_CLOSE_UP / np.array(evidence.heat.shape[::-1]), 1))
+    corner = (np.divide(evidence.peak, original) * extent - sides / 2).clip(0, extent - sides)
+    left, top, right, bottom = np.concatenate([corner, corner + sides]).astype(int).tolist()
+    return left, top, right, bottom
+
+
+def _relief(heat: Floats, size: tuple[int, int]) -> Floats:
+    """The map over a picture of this size, from its lowest point up. A weak map stays low."""
     relief = (heat - heat.min()) / (np.ptp(heat) or 1) * heat.max()
-    smooth = Image.fromarray(relief.astype(np.float32)).resize(photo.size, Image.Resampling.BICUBIC)
-    light = (1.25 * np.asarray(smooth)).clip(0, 1)[..., None]
+    return np.asarray(Image.fromarray(relief.astype(np.float32)).resize(size, Image.Resampling.BICUBIC))
+
+
+def _lit(photo: Image.Image, heat: Floats, box: tuple[int, int, int, int]) -> Image.Image:
+    """A box of the photo in the dark, lit where the map is high."""
+    left, top, right, bottom = box
+    light = (1.25 * _relief(heat, photo.size)[top:bottom, left:right]).clip(0, 1)[..., None]
+    photo = photo.crop(box)
     night = 0.46 * np.asarray(photo.convert("L"))[..., None] + (6, 10, 34)
     glow = 0.55 * np.asarray(photo) + 0.45 * np.array([255, 214, 70])
     return Image.fromarray((night + light * (glow - night)).astype(np.uint8))
+
+
+def _with_maps(photo: Image.Image, terms: Sequence[_Term]) -> Image.Image:
+    """The photo with each concept's map outlined at half its height, and tinted by what it contributes."""
+    marked, largest = photo.copy(), max(map(_shown_size, terms))
+    for term in sorted(terms, key=_shown_size):
+        if term.evidence is None or abs(term.value) <= _FAINTEST * largest or not np.ptp(term.evidence.heat):
+            continue
+        relief = _relief(term.evidence.heat, photo.size)
+        inside = Image.fromarray(relief > relief.max() / 2).convert("L")
+        tint = relief.clip(min=0) / relief.max() * _TINT * abs(term.value) / largest
+        marked.paste(term.colour, mask=Image.fromarray((255 * tint).astype(np.uint8)))
+        edge = inside.filter(ImageFilter.FIND_EDGES)
+        marked.paste(PAPER, mask=edge.filter(ImageFilter.MaxFilter(5)))
+        marked.paste(term.colour, mask=edge.filter(ImageFilter.MaxFilter(3)))
+    return marked
 
 
 def _signed(value: float) -> str:

@@ -45,7 +45,7 @@ pipeline_tag: image-classification
 # An image classifier that shows its evidence
 
 It tells {classes:,} classes apart, and explains each answer by a sum over its {concepts:,} visual concepts.
-It was made with antehoc {version}: method {method}, backbone {backbone} ({tune}), {size} px.
+It was made with antehoc {version}: method {method}, backbone {backbone} ({tune}), {geometry}.
 Download `report.html` to see what each concept looks like.
 
 ```python
@@ -105,7 +105,7 @@ def model_card(info: RunInfo, evaluation: Mapping[str, Any], repo_id: str) -> st
         method=settings.method,
         backbone=_text(settings.backbone),
         tune=settings.tune,
-        size=settings.size,
+        geometry=info.geometry,
         repo_id=repo_id,
         own_backbone=", backbone=module" * (settings.backbone == OWN_BACKBONE),
         figures=_table(("Figure", "Value"), figures),

@@ -19,20 +19,23 @@ from torch import Tensor, nn
 from antehoc.data.dataset import Picture
 from antehoc.data.images.decoding import load
 from antehoc.errors import AntehocError, import_extra, is_out_of_memory
-from antehoc.model.decision import decide
+from antehoc.features.geometry import Geometry
+from antehoc.model.decision import decide, weights_for
 from antehoc.storage.outputs import ONNX, new_output
 from antehoc.storage.run import Run
 from antehoc.storage.run_info import RunInfo
 
 INPUT = "images"
-RESIZE = "Turn upright, convert to RGB, and resize the whole image to size x size, bicubic with antialiasing."
+RESIZE = (
+    "Turn upright, convert to RGB, and resize the whole image to width x height, bicubic with antialiasing."
+)
 TRACED_BATCH = 2  # a batch of one would be taken for a constant
 CHECKED_IMAGES = 5
 TOLERANCE = 2e-3
 
 
 class OnnxOutputs(NamedTuple):
-    """The file's outputs. `bias` plus the `contributions` is the concepts' logit for the answer."""
+    """The file's outputs. `bias` plus the `contributions` is an explanation's `logit`."""
 
     probabilities: Tensor  # (images, classes)
     activations: Tensor  # (images, concepts)
@@ -44,7 +47,7 @@ class OnnxOutputs(NamedTuple):
 
 
 class Deployed(nn.Module):
-    """A copy of a run's network, from (images, size, size, 3) uint8 pixels to `OnnxOutputs`."""
+    """A copy of a run's network, from (images, height, width, 3) uint8 pixels to `OnnxOutputs`."""
 
     def __init__(self, run: Run) -> None:
         super().__init__()
@@ -55,12 +58,15 @@ class Deployed(nn.Module):
     def forward(self, images: Tensor) -> OnnxOutputs:
         output = self.net(images.permute(0, 3, 1, 2))
         decision = decide(output, self.net.task)
+        rivals = self.net.task.rivals(output.logits)
+        has_rival, rivals = (rivals >= 0).float(), rivals.clamp(min=0)
+        against = has_rival[:, None] * weights_for(output, rivals) * output.activations
         return OnnxOutputs(
             probabilities=self.net.task.probabilities(output.logits),
             activations=output.activations,
-            contributions=decision.contributions,
+            contributions=decision.contributions - against,
             maps=output.maps,
-            bias=output.bias[decision.answers],
+            bias=output.bias[decision.answers] - has_rival * output.bias[rivals],
             unfamiliar=decision.familiarity < self.familiar_from,
             concept_answer=decision.concept_answers,
         )
@@ -75,7 +81,7 @@ def export_onnx(run: Run, path: Path) -> None:
     with new_output(path, ONNX) as scratch:
         try:
             model = _trace(module, pixels)
-            onnx.helper.set_model_props(model, _metadata(run.info, run.net.backbone.size))
+            onnx.helper.set_model_props(model, _metadata(run.info, run.net.backbone.geometry))
             content = model.SerializeToString()
             del model
             difference = _difference(_session(runtime, content), module, pixels)
@@ -100,8 +106,7 @@ def _example_pixels(run: Run) -> NDArray[np.uint8]:
     strongest = [concept.examples[0] for concept in run.info.concepts if concept.examples]
     pictures = [Picture(each.image, base64.b64decode(each.context)) for each in strongest]
     places = np.linspace(0, len(pictures) - 1, CHECKED_IMAGES).astype(int)
-    size = run.net.backbone.size
-    return np.stack([load(pictures[place], (size, size)).pixels for place in places])
+    return np.stack([load(pictures[place], run.net.backbone.geometry.size).pixels for place in places])
 
 
 def _trace(module: Deployed, pixels: NDArray[np.uint8]) -> Any:
@@ -121,7 +126,7 @@ def _trace(module: Deployed, pixels: NDArray[np.uint8]) -> Any:
     return program.model_proto
 
 
-def _metadata(info: RunInfo, size: int) -> dict[str, str]:
+def _metadata(info: RunInfo, geometry: Geometry) -> dict[str, str]:
     scale = info.pixel_scale
     facts = {
         "run": info.id,
@@ -129,7 +134,10 @@ def _metadata(info: RunInfo, size: int) -> dict[str, str]:
         "classes": info.classes,
         "concept_ids": [concept.id for concept in info.concepts],
         "concept_names": [concept.title for concept in info.concepts],
-        "size": size,
+        "normal": info.settings.normal or None,
+        "size": geometry.tile,
+        "width": geometry.size[0],
+        "height": geometry.size[1],
         "resize": RESIZE,
         "pixel_scale": scale and {"black": scale.black, "white": scale.white},
     }

@@ -1,6 +1,7 @@
 """Any image network, seen as one pooled vector and a grid of patch vectors."""
 
 import math
+from copy import copy
 from typing import NamedTuple, Self
 
 import torch
@@ -8,7 +9,7 @@ from timm.models.pit import PoolingVisionTransformer
 from torch import Tensor, nn
 
 from antehoc.errors import AntehocError
-from antehoc.features.geometry import patch_places
+from antehoc.features.geometry import Geometry, patch_places
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
@@ -40,10 +41,11 @@ class Backbone(nn.Module):
     std: Tensor
 
     def __init__(self, body: nn.Module, size: int, shape: tuple[int, int, int] | None = None) -> None:
-        """`shape` is the rows, columns and width of the patches; without it, one blank image is tried."""
+        """`shape` is the rows, columns and width of a tile's patches; else a blank image is tried."""
         super().__init__()
         self.body = body
         self.size = size
+        self.geometry = Geometry(size)
         trained_with = getattr(body, "pretrained_cfg", {})
         for name, default in (("mean", IMAGENET_MEAN), ("std", IMAGENET_STD)):
             self.register_buffer(name, 255 * torch.tensor(trained_with.get(name, default)).view(-1, 1, 1))
@@ -68,7 +70,38 @@ class Backbone(nn.Module):
     def normalise(self, images: Tensor) -> Tensor:
         return (images - self.mean) / self.std if images.dtype == torch.uint8 else images
 
+    def tiled(self, rows: int, columns: int) -> Self:
+        """The same network, sharing its weights, for images of so many tiles."""
+        twin = copy(self)
+        twin.geometry = Geometry(self.size, rows, columns)
+        return twin
+
+    @property
+    def grid(self) -> tuple[int, int]:
+        """The rows and columns of a whole image's patches."""
+        return self.geometry.rows * self.shape[0], self.geometry.columns * self.shape[1]
+
     def forward(self, images: Tensor) -> Features:
+        return self.join(self.on_tiles(self.cut(images)))
+
+    def cut(self, images: Tensor) -> Tensor:
+        """Each image's tiles, row by row: (images * tiles, 3, size, size)."""
+        if self.geometry.tiles == 1:
+            return images
+        by_row = images.unflatten(2, (self.geometry.rows, self.size))
+        by_tile = by_row.unflatten(4, (self.geometry.columns, self.size))
+        return by_tile.permute(0, 2, 4, 1, 3, 5).flatten(0, 2)
+
+    def join(self, of_tiles: Features) -> Features:
+        """Whole images' features from their tiles': the patches in one grid, and the mean of the pooled."""
+        if self.geometry.tiles == 1:
+            return of_tiles
+        pooled, patches = (
+            each.unflatten(0, (-1, self.geometry.rows, self.geometry.columns)) for each in of_tiles
+        )
+        return Features(pooled.mean((1, 2)), patches.transpose(2, 3).flatten(3, 4).flatten(1, 2))
+
+    def on_tiles(self, images: Tensor) -> Features:
         output = self._run_body(images)
         if output.ndim == 3:
             rows = self.shape[0] * images.shape[2] // self.size

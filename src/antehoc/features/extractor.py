@@ -1,6 +1,5 @@
 """From pictures to their features, through the cache."""
 
-import math
 import struct
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
@@ -16,7 +15,6 @@ from antehoc.data.dataset import Picture
 from antehoc.data.images.batches import pixel_batches
 from antehoc.features.backbone import Backbone, Features
 from antehoc.features.cache import Cache
-from antehoc.features.geometry import Geometry
 from antehoc.features.runtime import Runtime
 from antehoc.system.gathering import gather
 from antehoc.system.progress import track
@@ -24,22 +22,22 @@ from antehoc.system.workers import Workers
 
 PREPROCESSING = "whole image, bicubic"  # part of the fingerprint: change it along with data/images/
 LARGEST_HALF = 65_504
-CPU_BATCH = 32  # of features: larger ones gain nothing in the heads
+CPU_BATCH = 32  # tiles' features: larger ones gain nothing in the heads
 GRID = struct.Struct("<II")  # a cache entry starts with its rows and columns, and goes on in fp16
 
 
 class FeatureExtractor:
-    """A frozen backbone on a device, seeing images in one geometry: by default, the backbone's square."""
+    """A frozen backbone on a device."""
 
-    def __init__(self, backbone: Backbone, workers: Workers, geometry: Geometry | None = None) -> None:
+    def __init__(self, backbone: Backbone, workers: Workers) -> None:
         self.backbone = backbone.to(workers.device)
         self.workers = workers
-        self.geometry = geometry or Geometry(backbone.size, backbone.size)
+        self.geometry = backbone.geometry
         self.refresh()
 
     def refresh(self) -> None:
         """Call it when the backbone's weights have changed."""
-        self._runtime = Runtime(self.backbone, self.workers, math.prod(self.geometry.size))
+        self._runtime = Runtime(self.backbone, self.workers)
         self.batch_size = self._runtime.batch_size
         vars(self).pop("fingerprint", None)
 
@@ -53,8 +51,8 @@ class FeatureExtractor:
             digest.update(value.cpu().contiguous().numpy().data)
         if not type(self.backbone.body).__module__.startswith("timm."):
             # A user's module can change its code and keep its weights: its output gives that away.
-            shape = self.geometry.height, self.geometry.width, 3
-            noise = np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8)
+            width, height = self.geometry.size
+            noise = np.random.default_rng(0).integers(256, size=(height, width, 3), dtype=np.uint8)
             patches = self.from_images(upload([noise], self.workers.device)).patches
             digest.update(patches.float().cpu().numpy().tobytes())
         return digest.hexdigest()
@@ -70,7 +68,8 @@ class FeatureExtractor:
 
     def features(self, pictures: Sequence[Picture], turns: int = 0) -> Iterator[Features]:
         """The features of checked pictures after some quarter turns, a batch at a time."""
-        step = CPU_BATCH if self.workers.device.type == "cpu" else self.batch_size
+        on_cpu = self.workers.device.type == "cpu"
+        step = max(CPU_BATCH // self.geometry.tiles, 1) if on_cpu else self.batch_size
         entries = self._entries(pictures, turns, backlog=step)
         while batch := list(islice(entries, step)):
             rows, columns = GRID.unpack_from(batch[0])

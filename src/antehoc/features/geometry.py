@@ -13,14 +13,25 @@ SHARPNESS = 6
 
 @dataclass(frozen=True)
 class Geometry:
-    """The whole image is resized to this many pixels."""
+    """The whole image is resized to so many square tiles, which the backbone sees one at a time."""
 
-    width: int
-    height: int
+    tile: int  # pixels a side
+    rows: int = 1
+    columns: int = 1
 
     @property
     def size(self) -> tuple[int, int]:
-        return self.width, self.height
+        """Width and height."""
+        return self.columns * self.tile, self.rows * self.tile
+
+    @property
+    def tiles(self) -> int:
+        return self.rows * self.columns
+
+    def __str__(self) -> str:
+        return (
+            f"{self.tile} px" if self.tiles == 1 else f"{self.columns} x {self.rows} tiles of {self.tile} px"
+        )
 
 
 def patch_places(rows: int, columns: int) -> Tensor:

@@ -24,18 +24,20 @@ MOST_AT_ONCE = 512
 class Runtime:
     """Call it with (images, 3, height, width) on the device. It runs a copy of the backbone."""
 
-    def __init__(self, backbone: Backbone, workers: Workers, pixels_per_image: int) -> None:
+    def __init__(self, backbone: Backbone, workers: Workers) -> None:
         self._source, self._workers = backbone, workers
         on_cpu = workers.device.type == "cpu"
         self._streams = min(torch.get_num_threads(), MOST_STREAMS) if on_cpu else 1
-        fitting = (STREAM_PIXELS if on_cpu else GPU_PIXELS) // pixels_per_image
+        fitting = (STREAM_PIXELS if on_cpu else GPU_PIXELS) // backbone.size**2
         self._at_once = min(max(fitting, 1), MOST_AT_ONCE)
-        self.batch_size = self._at_once * (self._streams * TURNS_PER_STREAM if on_cpu else 1)
+        tiles = self._at_once * (self._streams * TURNS_PER_STREAM if on_cpu else 1)
+        self.batch_size = max(tiles // backbone.geometry.tiles, 1)
 
     def __call__(self, images: Tensor) -> Features:
+        tiles = self._source.cut(images)
         while True:
             try:
-                return self._run(images.split(self._at_once))
+                return self._source.join(self._run(tiles.split(self._at_once)))
             except RuntimeError as error:
                 if self._at_once == 1 or not is_out_of_memory(error):
                     raise
@@ -49,9 +51,9 @@ class Runtime:
     def _run(self, pieces: Sequence[Tensor]) -> Features:
         backbone = self._backbone
 
-        def run(images: Tensor) -> Features:
+        def run(tiles: Tensor) -> Features:
             with torch.no_grad(), self._workers.autocast():
-                return backbone(images)
+                return backbone.on_tiles(tiles)
 
         parallel = self._streams > 1 and len(pieces) > 1
         results = _stream_pool(self._streams).map(run, pieces) if parallel else map(run, pieces)

@@ -1,19 +1,24 @@
-"""Choosing the image size from the data."""
+"""Choosing from the data how large the backbone sees an image, and in how many tiles."""
 
 import math
+from collections.abc import Sequence
 from contextlib import suppress
 
 import timm
 import torch
+from torch import Tensor
 
 from antehoc.config import OWN_BACKBONE, Settings
 from antehoc.data.dataset import Dataset
+from antehoc.data.images.decoding import Size, typical_size
 from antehoc.data.sampling import balanced_rows
-from antehoc.features.backbone import Backbone, SizeError
+from antehoc.features.backbone import Backbone, Features, SizeError
 from antehoc.features.building import named_backbone
 from antehoc.features.extractor import FeatureExtractor
+from antehoc.features.geometry import Geometry
+from antehoc.features.quick_probe import probe
+from antehoc.system.progress import log
 from antehoc.system.workers import Workers
-from antehoc.tasks import Task
 
 FULL, LARGEST = 224, 288
 REDUCED = 168  # nearly twice as fast
@@ -22,9 +27,18 @@ TRIAL_IMAGES = 500
 TRIAL_CLASSES = 25  # with more, so few images cannot show that a task is easy
 EASY = 0.95
 
+LONG = 2.5  # from this ratio of its sides on, an image keeps its shape
+MOST_ENLARGED = 1.25  # beyond this, more tiles show nothing new
+MOST_TILES = 64  # of an image
+MOST_TILES_IN_ALL = 50_000  # what the cache holds by default
+TILED_TRIAL_IMAGES = (20, 160)  # the fewest and the most
+CLEAR_GAIN = 0.15  # the share of the probe's error that more tiles must save
+GUESSING = 0.8  # a probe with this much error has seen next to nothing
 
-def size_for(side: int, settings: Settings) -> int:
-    """The size that suits images whose typical side is `side`."""
+
+def size_for(image: Size, settings: Settings) -> int:
+    """The side of the backbone's input that suits images of this typical size."""
+    side = round(math.sqrt(math.prod(image)))
     if settings.tune == "scratch":
         return min(max(32 * round(side / 32), 32), FULL)
     return min(round(TINY_SIZE * math.sqrt(max(side, TINY_SIDE) / TINY_SIDE)), _largest(settings))
@@ -38,31 +52,65 @@ def _largest(settings: Settings) -> int:
 
 
 def sized_extractor(
-    backbone: Backbone, train: Dataset, settings: Settings, workers: Workers
+    backbone: Backbone, train: Dataset, settings: Settings, workers: Workers, *, may_tile: bool
 ) -> FeatureExtractor:
-    """An extractor for `backbone`, or for the same one at a smaller size if that is enough."""
-    if _worth_a_trial(backbone.size, train, settings):
+    """The cheapest way to see the images that a probe finds no clear fault with."""
+    if settings.size is not None or settings.tune != "frozen":
+        return FeatureExtractor(backbone, workers)
+    geometries = [Geometry(backbone.size)]
+    if may_tile:
+        geometries = tilings(typical_size(train.pictures), backbone.size, MOST_TILES_IN_ALL // len(train))
+    coarsest, *finer = (
+        FeatureExtractor(backbone.tiled(each.rows, each.columns), workers) for each in geometries
+    )
+    # Attributes are often fine details, which a probe of the classes says nothing about.
+    if len(train.classes) > TRIAL_CLASSES or train.attributes is not None:
+        return coarsest
+    may_shrink = (
+        backbone.size > REDUCED and coarsest.geometry.tiles == 1 and settings.backbone != OWN_BACKBONE
+    )
+    if may_shrink and len(train) >= TRIAL_IMAGES:
         with suppress(SizeError):  # some backbones take one size only
             smaller = FeatureExtractor(named_backbone(settings, REDUCED), workers)
-            if _is_easy(smaller, train):
+            sample = train.take(balanced_rows(train.labels, TRIAL_IMAGES, 0))
+            if probe(smaller.pooled(sample.pictures), sample.labels).accuracy >= EASY:
                 return smaller
-    return FeatureExtractor(backbone, workers)
+    return _fine_enough(coarsest, finer, train) if finer and len(train) >= TILED_TRIAL_IMAGES[0] else coarsest
 
 
-def _worth_a_trial(size: int, train: Dataset, settings: Settings) -> bool:
-    """Whether a smaller size could save real time. Attributes are often fine details, so they keep theirs."""
-    is_free = settings.size is None and settings.backbone != OWN_BACKBONE and settings.tune == "frozen"
-    easy_to_judge = len(train) >= TRIAL_IMAGES and len(train.classes) <= TRIAL_CLASSES
-    return is_free and easy_to_judge and size > REDUCED and train.attributes is None
+def tilings(image: Size, tile: int, most_tiles: int) -> list[Geometry]:
+    """From coarse to fine, as far as the image has detail. The first is one tile, unless it is long."""
+    short, long = sorted(image)
+    fitting = int(MOST_ENLARGED * long / tile)  # tiles along the image
+    first = min(round(long / short), fitting, MOST_TILES) if long >= LONG * short else 1
+    shapes = [(1, max(first, 1))]
+    for across in (2, 4, 8):
+        along = round(across * long / short)
+        if along <= fitting and across * along <= min(most_tiles, MOST_TILES):
+            shapes.append((across, along))
+    is_wide = image[0] >= image[1]
+    return [Geometry(tile, *(shape if is_wide else shape[::-1])) for shape in shapes]
 
 
-def _is_easy(extractor: FeatureExtractor, train: Dataset) -> bool:
-    """Whether a linear probe at this size gets nearly all of a sample right, leaving one out at a time."""
-    task, sample = Task(), train.take(balanced_rows(train.labels, TRIAL_IMAGES, 0))
-    features, labels = extractor.pooled(sample.pictures).cpu().double(), torch.from_numpy(sample.labels)
-    features = (features - features.mean(0)) / (features.std(0) + 1e-6)
-    wanted = task.targets(labels, len(train.classes)).double()
-    wanted -= wanted.mean(0)
-    inverse = (features @ features.T / features.shape[1] + 0.3 * torch.eye(len(sample))).inverse()
-    left_out = wanted - inverse @ wanted / inverse.diagonal()[:, None]  # ridge regression's closed form
-    return (task.decide(left_out) == labels).float().mean().item() >= EASY
+def _fine_enough(
+    best: FeatureExtractor, finer: Sequence[FeatureExtractor], train: Dataset
+) -> FeatureExtractor:
+    """Go on to more tiles while they help, or while nothing has been seen yet."""
+    sample = train.take(balanced_rows(train.labels, TILED_TRIAL_IMAGES[1], 0))
+    score = probe(best.gather(sample.pictures, _extremes), sample.labels)
+    for extractor in finer:
+        if score.accuracy >= EASY:
+            break
+        log.info("Trying %s.", extractor.geometry)
+        trial = probe(extractor.gather(sample.pictures, _extremes), sample.labels)
+        if trial.error < (1 - CLEAR_GAIN) * min(score.error, 1):
+            best, score = extractor, trial
+        elif score.error < GUESSING:
+            break
+    return best
+
+
+def _extremes(features: Features, _: slice) -> Tensor:
+    """The pooled features, and each channel's extremes, in which one odd patch shows."""
+    patches = features.patches.flatten(1, 2).float()
+    return torch.cat([features.pooled.float(), patches.amax(1), patches.amin(1)], 1)

@@ -10,7 +10,13 @@ MIRRORED: MethodName = "parts"  # the method whose concepts the random control r
 def black_box(settings: Settings) -> Settings:
     """The same training with nothing but the reference head's classification loss."""
     return replace(
-        settings, method="sarkar", concepts=1, rotation=False, reconstruction_weight=0, fidelity_weight=0
+        settings,
+        method="sarkar",
+        normal=None,
+        concepts=1,
+        rotation=False,
+        reconstruction_weight=0,
+        fidelity_weight=0,
     )
 
 

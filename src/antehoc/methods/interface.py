@@ -7,6 +7,7 @@ from antehoc.concepts.audit.finding import Finding
 from antehoc.concepts.bank import Concepts
 from antehoc.concepts.corrections import Correction
 from antehoc.config import Settings
+from antehoc.data.dataset import Dataset
 from antehoc.errors import AntehocError
 from antehoc.features.backbone import Backbone
 from antehoc.model.classifiers import LinearClassifier
@@ -52,6 +53,8 @@ class Method(LossTerms):
             raise AntehocError(
                 "Random concepts are a control for --method parts. Leave --random-concepts out."
             )
+        if settings.normal and not self.local_concepts:
+            raise AntehocError("Only --method parts has a normal class. Leave --normal out.")
         if settings.concepts == 0 and not annotated:
             raise AntehocError(
                 "With --concepts 0 there is nothing to explain by. Give --attributes or a larger number."
@@ -64,6 +67,10 @@ class Method(LossTerms):
                 f"A {self.name} model cannot ban or forbid a concept: {self.why_no_bans}. "
                 "Train with --method parts, or only rename."
             )
+
+    def normal_class(self, settings: Settings, dataset: Dataset) -> str:
+        """The class that is to have no concepts, or "" for none."""
+        return ""
 
     def default_concepts(self, classes: int) -> int | None:
         """How many to learn where there are no attributes; None if the fit decides."""

@@ -19,6 +19,7 @@ from antehoc.methods.parts.method import Parts
 from antehoc.methods.sarkar import Sarkar
 from antehoc.methods.senn import Senn
 from antehoc.model.network import Network
+from antehoc.tasks import Task
 from antehoc.training.objective import WeightedLoss
 
 BY_NAME: dict[str, Method] = {method.name: method for method in (Parts(), Sarkar(), Bottleneck(), Senn())}
@@ -74,7 +75,7 @@ class Objective(WeightedLoss):
 
 
 def build_network(backbone: Backbone, dataset: Dataset, settings: Settings) -> tuple[ConceptNet, Settings]:
-    """An untrained network, and the settings with its size and number of concepts filled in."""
+    """An untrained network, and the settings with its size, concepts and normal class filled in."""
     groups = () if dataset.attributes is None else dataset.attributes.concept_groups
     learned = settings.concepts
     if learned is None:
@@ -88,4 +89,6 @@ def build_network(backbone: Backbone, dataset: Dataset, settings: Settings) -> t
         attributes=groups,
         frozen=settings.tune == "frozen",
     )
-    return net, replace(settings, size=backbone.size, concepts=learned)
+    normal = net.method.normal_class(settings, dataset)
+    net.task = Task.of(dataset.classes, normal, both_sides=len(dataset.classes) == 2)
+    return net, replace(settings, size=backbone.size, concepts=learned, normal=normal)

@@ -10,7 +10,7 @@ from antehoc.features.backbone import Backbone, Features
 from antehoc.model.classifiers import ConceptClassifier
 from antehoc.model.encoders import Encoder
 from antehoc.model.layers import Standardise
-from antehoc.tasks import Task
+from antehoc.tasks import Calibration, Task
 
 Heads = tuple[Encoder, ConceptClassifier]
 
@@ -87,8 +87,9 @@ class Network(nn.Module):
         """For heads that need no patches."""
         return self.from_features(Features(pooled, pooled[:, None, None]), maps=False)
 
-    def sharpen(self, concept_factor: float, reference_factor: float) -> None:
-        """Multiply the logits of each head."""
-        self.classifier.sharpen(concept_factor)
-        for values in self.reference.parameters():
-            values.data *= reference_factor
+    def calibrate(self, concepts: Calibration, reference: Calibration) -> None:
+        """Make the calibrations part of the heads' weights."""
+        self.classifier.sharpen(concepts.factor)
+        self.classifier.bias.data += concepts.offsets
+        self.reference.weight.data *= reference.factor
+        self.reference.bias.data.mul_(reference.factor).add_(reference.offsets)

@@ -57,7 +57,7 @@ def assemble(run: Run, title: str, evaluation: Evaluation, cases: tuple[Case, ..
     facts = {
         "Method": settings.method,
         "Backbone": f"{settings.backbone} ({settings.tune})",
-        "Image size": f"{settings.size} px",
+        "Image size": str(info.geometry),
         "Training images": f"{counts['train']:,}",
         "Validation images": f"{counts['val']:,}",
         "Images judged here": f"{evaluation.images:,}",
@@ -77,6 +77,8 @@ def assemble(run: Run, title: str, evaluation: Evaluation, cases: tuple[Case, ..
         notes=tuple(dict.fromkeys((*run.dataset.notes, *evaluation.notes))),
         edits=info.edits,
         cases=cases,
+        normal=settings.normal or None,
+        tiles=info.tiles,
     )
 
 

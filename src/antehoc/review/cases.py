@@ -1,5 +1,7 @@
 """The explained images of a page, each with what its sliders need."""
 
+import math
+
 import numpy as np
 from PIL import Image
 
@@ -10,7 +12,7 @@ from antehoc.review.encoding import Json, floats, heat_picture, packed, picture,
 from antehoc.system.arrays import Floats
 
 LISTED_CONCEPTS = 8  # the rows of one class's sum; the rest are folded into one
-LARGEST_PHOTO = 448
+PHOTO_PIXELS = 400_000  # at most: enough to zoom into a tile
 
 
 def encode_cases(contents: Contents, budget: int) -> list[Json]:
@@ -29,7 +31,8 @@ def _encode(case: Case, shared_weights: Floats) -> Json:
     why = case.explanation
     shares_weights = why.weights is shared_weights or np.array_equal(why.weights, shared_weights)
     photo = Image.fromarray(why.pixels)
-    photo.thumbnail((LARGEST_PHOTO, LARGEST_PHOTO))
+    scale = math.sqrt(PHOTO_PIXELS / (photo.width * photo.height))
+    photo.thumbnail((scale * photo.width, scale * photo.height))
     return {
         "image": why.image,
         "truth": case.truth,
@@ -40,12 +43,12 @@ def _encode(case: Case, shared_weights: Floats) -> Json:
         "conceptsAgree": why.concept_label == why.label,
         "unfamiliar": why.unfamiliar,
         "size": why.original_size,
-        "photo": picture(photo, "JPEG", quality=85, optimize=True),
+        "photo": picture(photo, "JPEG", quality=85 if scale > 1 else 70, optimize=True),
         "activations": floats(why.activations),
         "biases": floats(why.biases),
         "weights": None if shares_weights else floats(why.weights),
-        # A peak takes two bytes, so every concept has one and any class can be compared with the answer.
-        "peaks": packed(np.rint(255 * peak_positions(why.maps)), "u1"),
+        # A peak takes four bytes, so every concept has one and any class can be compared with the answer.
+        "peaks": packed(np.rint(65_535 * peak_positions(why.maps)), "<u2"),
         "heats": {str(concept): heat_picture(why.maps[concept]) for concept in _concepts_that_matter(case)},
     }
 

@@ -38,3 +38,5 @@ class Contents:
     notes: tuple[Note, ...]
     edits: tuple[Correction, ...]  # already applied
     cases: tuple[Case, ...]  # in the order to show them; empty when the images are out of reach
+    normal: str | None = None  # the class that is the absence of evidence
+    tiles: tuple[int, int] = (1, 1)  # rows and columns

@@ -13,7 +13,7 @@ from antehoc.review.payload import build_payload, size_budget
 # The scripts share one scope. As they load, each may use only those before it.
 _SCRIPTS = (
     *("dom", "format", "model", "whatif", "edits"),
-    *("names", "pictures", "widgets", "corrections", "charts", "confusion", "cooccurrence", "sums"),
+    *("names", "pictures", "zoom", "widgets", "corrections", "charts", "confusion", "cooccurrence", "sums"),
     *("findings", "concepts", "classes", "images", "case", "overview", "review", "main"),
 )
 _STYLES = ("base", "widgets", "pictures", "views", "case")

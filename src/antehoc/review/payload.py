@@ -47,6 +47,9 @@ def _figures(contents: Contents) -> Json:
         # Pairs, because JavaScript reorders keys that look like numbers.
         "facts": list(contents.facts.items()),
         "classes": contents.classes,
+        "normal": contents.normal,
+        "tiles": contents.tiles,
+        "weakestClass": evaluation.weakest_class if evaluation.uneven else None,
         "classAccuracy": [evaluation.class_accuracy.get(name) for name in contents.classes],
         "concepts": [_concept(concept) for concept in contents.concepts],
         "weights": floats(contents.weights),

@@ -23,6 +23,7 @@ from antehoc.storage.review_file import Review, check_format
 from antehoc.storage.run_info import RUN_FORMAT, RunInfo
 from antehoc.system.files import to_json
 from antehoc.system.tensors import checksum, from_bytes, to_bytes
+from antehoc.tasks import Task
 from antehoc.training.history import Epoch, metrics_log
 
 
@@ -126,7 +127,7 @@ def _restore(info: RunInfo, weights: bytes, body: nn.Module | None) -> ConceptNe
         body = deepcopy(body)
     try:
         net = ConceptNet(
-            Backbone(body, settings.size, info.shape),
+            Backbone(body, settings.size, info.shape).tiled(*info.tiles),
             len(info.classes),
             len(info.concepts),
             method=settings.method,
@@ -139,6 +140,7 @@ def _restore(info: RunInfo, weights: bytes, body: nn.Module | None) -> ConceptNe
             "the given backbone" if settings.backbone == OWN_BACKBONE else f"{INFO}, so the run is damaged"
         )
         raise AntehocError(f"The weights do not fit {cause}: {' '.join(str(error).split())[:200]}") from error
+    net.task = Task.of(info.classes, settings.normal, both_sides=info.both_sides)
     return net.eval()
 
 

@@ -10,6 +10,7 @@ from antehoc.concepts.concept import Concept
 from antehoc.concepts.corrections import Correction
 from antehoc.config import Settings
 from antehoc.data.dataset import Attributes, Scale
+from antehoc.features.geometry import Geometry
 from antehoc.methods.interface import Method
 from antehoc.methods.registry import method_named
 from antehoc.storage.plan import Plan
@@ -29,10 +30,13 @@ class RunInfo:
     constants: dict[str, Any] = field(default_factory=dict)  # the method's tuned ones, as they were then
     plan: Plan  # what was asked for
     source: str | None  # DATA, where it was a path
-    shape: tuple[int, int, int]  # rows, columns and width of the backbone's patches
+    shape: tuple[int, int, int]  # rows, columns and width of the backbone's patches, in one tile
+    tiles: tuple[int, int] = (1, 1)  # rows and columns of tiles, each of `settings.size` pixels
     feature_space: str = ""  # where its concepts' signatures have a meaning
     pixel_scale: Scale | None = None  # for images of more than 8 bits
     classes: tuple[str, ...]
+    class_sizes: tuple[int, ...] = ()  # in training images
+    both_sides: bool = False  # whether every explanation is of the lead over the next class
     concept_groups: tuple[int, ...] = ()  # of the given concepts, which come first
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
     concepts: tuple[Concept, ...] = ()
@@ -46,6 +50,11 @@ class RunInfo:
     @property
     def method(self) -> Method:
         return method_named(self.settings.method)
+
+    @property
+    def geometry(self) -> Geometry:
+        assert self.settings.size is not None
+        return Geometry(self.settings.size, *self.tiles)
 
     def blank_attributes(self) -> Attributes | None:
         """The given concepts, for no image."""

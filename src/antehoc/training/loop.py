@@ -77,16 +77,18 @@ def fit(objective: WeightedLoss, stage: Stage, train: Feed, val: Feed | None, jo
 
 @torch.no_grad()
 def validate(objective: WeightedLoss, val: Feed, batch_size: int, workers: Workers) -> dict[str, float]:
-    """Both heads' accuracy, their agreement and the loss; each process takes a share of the images."""
+    """Both heads' balanced accuracy, their agreement and the loss. The processes share the images."""
     objective.eval()
     task = objective.net.task
     sums = torch.zeros(4, dtype=torch.float32, device=workers.device)
-    for batch in val.batches(torch.arange(len(val))[workers.rank :: workers.count], batch_size):
+    rows = torch.arange(len(val))[workers.rank :: workers.count]
+    weights = task.image_weights(val.held.labels)[rows].split(batch_size)
+    for batch, weight in zip(val.batches(rows, batch_size), weights, strict=False):
         with workers.autocast():
             result = objective.on_batch(batch)
         answers, by_concepts = task.decide(result.logits), task.decide(result.concept_logits)
         hits = [answers == batch.labels, by_concepts == batch.labels, answers == by_concepts]
-        sums += torch.stack([*(each.sum() for each in hits), result.total * len(batch.labels)])
+        sums += torch.stack([*(weight @ each.float() for each in hits), result.total * len(batch.labels)])
     means = torch.stack(workers.all_gather(sums.cpu())).sum(0) / len(val)
     return dict(zip(("accuracy", "faithfulness", "agreement", "loss"), means.tolist(), strict=True))
 
@@ -94,7 +96,9 @@ def validate(objective: WeightedLoss, val: Feed, batch_size: int, workers: Worke
 def _train_epoch(step: Step, stage: Stage, train: Feed, number: int) -> dict[str, float]:
     """The mean of each loss. All its randomness follows from the seed and `number`, so a run can resume."""
     rank, count = (step.workers.rank, step.workers.count) if stage.end_to_end else (0, 1)
-    order = torch.from_numpy(np.random.default_rng([stage.seed, number]).permutation(len(train)))
+    order = step.objective.net.task.epoch_order(
+        train.held.labels, np.random.default_rng([stage.seed, number])
+    )
     torch.manual_seed(int(np.random.default_rng([stage.seed, number, rank]).integers(2**62)))
     # Only whole batches: one shape for compiled steps, and never a single image for BatchNorm.
     each = max(min(stage.batch_size, len(train)) // count, 2)

@@ -12,7 +12,7 @@ FIDELITY_TEMPERATURE = 2.0
 
 def classification_loss(task: Task, logits: Tensor, labels: Tensor) -> Tensor:
     """The task's loss on smoothed labels (L_C in the paper)."""
-    return task.loss(logits, labels, LABEL_SMOOTHING)
+    return task.losses(logits, labels, LABEL_SMOOTHING).mean()
 
 
 def fidelity_loss(task: Task, concept_logits: Tensor, reference_logits: Tensor) -> Tensor:

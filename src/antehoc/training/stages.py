@@ -102,6 +102,6 @@ def calibrate_heads(job: Job) -> None:
         lambda outputs, _: {"concepts": outputs.concept_logits, "reference": outputs.reference_logits},
     )
     labels = torch.from_numpy(val.labels)
-    job.net.sharpen(
-        *(job.net.task.calibrate(torch.from_numpy(logits), labels).factor for logits in heads.values())
+    job.net.calibrate(
+        *(job.net.task.calibrate(torch.from_numpy(logits), labels) for logits in heads.values())
     )

@@ -11,6 +11,8 @@ from antehoc.concepts.concept import Example, opened
 
 SIDE = 64
 WINDOW = 9
+NEAR = 3  # shifts within this many pixels are one place
+PATTERN = 0.5  # how well the next best place must fit, against the best, to show a repeating pattern
 SAME = 0.9  # the correlation within a window
 FAINTEST = 0.03  # gradients below this are noise, in shares of the grey range
 
@@ -20,10 +22,13 @@ def sameness(examples: Sequence[Example]) -> float:
     if len(examples) < 3:
         return 0.0
     crops = np.stack([np.asarray(opened(each.crop).convert("L").resize((SIDE, SIDE))) for each in examples])
-    edges = torch.stack(
-        torch.gradient(torch.from_numpy(crops) / 255, dim=(1, 2)), 1
-    )  # (crops, 2, side, side)
-    one, other = edges, _aligned_neighbours(edges)
+    gradients = torch.gradient(torch.from_numpy(crops) / 255, dim=(1, 2))
+    edges = torch.stack(gradients, 1)  # (crops, 2, side, side)
+    best, elsewhere = (_matching_share(edges, shifted) for shifted in _aligned_neighbours(edges))
+    return best if elsewhere < PATTERN * best else 0.0  # a weave or a grid fits in many places
+
+
+def _matching_share(one: Tensor, other: Tensor) -> float:
     products = torch.stack(
         [(one * other).sum(1), other.square().sum(1), one[:, 0] ** 2, one[:, 1] ** 2, one[:, 0] * one[:, 1]],
         1,
@@ -36,14 +41,21 @@ def sameness(examples: Sequence[Example]) -> float:
     return (detailed & alike & (theirs > FAINTEST**2)).float().mean((1, 2)).median().item()
 
 
-def _aligned_neighbours(edges: Tensor) -> Tensor:
-    """For each crop the one before it, shifted to where the two match best."""
-    spectra = torch.fft.rfft2(
-        edges / (edges.square().sum(1, keepdim=True).sqrt() + FAINTEST), (2 * SIDE, 2 * SIDE)
-    )
-    best = torch.fft.irfft2((spectra * spectra.roll(1, 0).conj()).sum(1)).flatten(1).argmax(1).tolist()
+def _aligned_neighbours(edges: Tensor) -> tuple[Tensor, Tensor]:
+    """For each crop the one before it, shifted to where the two match best, and to the next best place."""
+    directions = edges / (edges.square().sum(1, keepdim=True).sqrt() + FAINTEST)
+    spectra = torch.fft.rfft2(directions, (2 * SIDE, 2 * SIDE))
+    matches = torch.fft.irfft2((spectra * spectra.roll(1, 0).conj()).sum(1))  # by shift, down and across
+    best = matches.flatten(1).argmax(1).tolist()
+    for match, place in zip(matches, best, strict=True):
+        rows, columns = ((at + torch.arange(-NEAR, NEAR + 1)) % (2 * SIDE) for at in divmod(place, 2 * SIDE))
+        match[rows[:, None], columns] = -torch.inf
+    return _shifted(edges, best), _shifted(edges, matches.flatten(1).argmax(1).tolist())
+
+
+def _shifted(edges: Tensor, places: Sequence[int]) -> Tensor:
     padded = functional.pad(edges.roll(1, 0), (0, SIDE, 0, SIDE))
-    shifted = [crop.roll(divmod(place, 2 * SIDE), (1, 2)) for crop, place in zip(padded, best, strict=True)]
+    shifted = [crop.roll(divmod(place, 2 * SIDE), (1, 2)) for crop, place in zip(padded, places, strict=True)]
     return torch.stack(shifted)[..., :SIDE, :SIDE]
 
 

@@ -17,7 +17,7 @@ from PIL import Image, UnidentifiedImageError
 
 from antehoc.data.dataset import Picture
 from antehoc.data.images.parallel import in_batches
-from antehoc.data.images.pixels import Raster, array_to_rgb, is_deep, to_rgb, upright
+from antehoc.data.images.pixels import Raster, array_to_rgb, is_deep, orientation, to_rgb, upright
 from antehoc.data.images.rasters import (
     MissingExtraError,
     UnsupportedError,
@@ -75,18 +75,21 @@ def load_batches(
     return in_batches(partial(load, size=size), pictures, batch_size)
 
 
-def typical_side(pictures: Sequence[Picture]) -> int:
-    """The median side of a square with an image's area, from the headers of a sample."""
-    sides, cause = [], ""
+def typical_size(pictures: Sequence[Picture]) -> Size:
+    """The median width and height of the upright images, from the headers of a sample."""
+    sizes, cause = [], ""
     for picture in pictures[:: math.ceil(len(pictures) / HEADERS_SAMPLED) or 1]:
         try:
             with opened(picture) as image:
-                sides.append(math.sqrt(image.width * image.height))
+                # Pillow would decode a whole PNG to look for its orientation.
+                is_sideways = image.format != "PNG" and orientation(image) > 4
+                sizes.append(image.size[::-1] if is_sideways else image.size)
         except ImageError as error:
             cause = str(error)
-    if not sides:
+    if not sizes:
         raise AntehocError(f"None of the images can be read. {cause}".strip())
-    return round(statistics.median(sides))
+    widths, heights = zip(*sizes, strict=True)
+    return statistics.median_low(widths), statistics.median_low(heights)
 
 
 @contextmanager

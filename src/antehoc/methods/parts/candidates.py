@@ -16,7 +16,7 @@ from antehoc.methods.parts.dictionary import Dictionary, build_dictionary, rando
 from antehoc.methods.parts.patches import Patches, part_heads
 from antehoc.methods.parts.recipe import RECIPE
 from antehoc.methods.parts.selection import Rules, select
-from antehoc.methods.parts.tuning import corrected
+from antehoc.methods.parts.tuning import corrected, has_teacher
 from antehoc.training.batches import targets
 from antehoc.training.job import Job
 
@@ -45,10 +45,12 @@ def choose_parts(
     torch.manual_seed(settings.seed)
     scores = _scores(patches, sample, anchors)
     wanted = net.task.targets(labels, classes)
-    if not len(encoder.banned):  # the reference head sees what is banned, and would teach it back
+    if has_teacher(net):
         wanted = (wanted + net.task.probabilities(net.reference(net.standardise(pooled[rows])))) / 2
 
     permitted = _permitted(job, anchors)
+    if net.task.normal is not None:
+        permitted[net.task.normal] = False
     settled = torch.zeros_like(permitted)
     if inherited is not None:
         settled[:, : inherited.settled.shape[1]] = inherited.settled

@@ -13,6 +13,7 @@ from torch.nn import functional
 
 from antehoc.data.dataset import Dataset
 from antehoc.data.sampling import balanced_rows
+from antehoc.methods.parts.odd_patches import odd_patches, usual_patches
 from antehoc.methods.parts.patches import Patches
 from antehoc.methods.parts.recipe import RECIPE
 from antehoc.system.progress import track
@@ -27,8 +28,13 @@ class Dictionary(NamedTuple):
 
 @torch.no_grad()
 def build_dictionary(patches: Patches, train: Dataset, seed: int) -> Dictionary:
-    """Cluster each class's patches, then merge what several classes have in common."""
-    classes = np.unique(train.labels).tolist()
+    """Cluster each class's patches, then merge what several classes have in common.
+
+    Where there is a normal class, the others cluster only the patches that its images lack.
+    """
+    normal = patches.net.task.normal
+    classes = [label for label in np.unique(train.labels).tolist() if label != normal]
+    usual = None if normal is None else usual_patches(patches, train, normal, seed)
     quota = max(RECIPE.most_anchors // len(classes), RECIPE.fewest_anchors_per_class)
     background = None
     if quota < RECIPE.anchors_per_class:
@@ -39,7 +45,8 @@ def build_dictionary(patches: Patches, train: Dataset, seed: int) -> Dictionary:
         rng = np.random.default_rng([seed, label])
         rows = rng.permutation(np.flatnonzero(train.labels == label))
         units = patches.of_rows(train, rows[: max(RECIPE.clustered_patches // patches.count, 8)])
-        anchors = _cluster(units.flatten(0, 1), rng)
+        clustered = units.flatten(0, 1) if usual is None else odd_patches(patches, train, rows, usual)
+        anchors = _cluster(clustered, rng)
         cosines = (units @ anchors.T).float()
         spreads = _spreads(cosines, patches.places.to(cosines))
         if background is not None:

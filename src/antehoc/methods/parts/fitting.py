@@ -1,5 +1,7 @@
 """The whole `parts` recipe on a frozen backbone, for a first training and for an edit."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -7,12 +9,13 @@ import torch
 from torch import Tensor
 
 from antehoc.concepts.bank import Concepts
+from antehoc.config import Settings
 from antehoc.data.dataset import Dataset
 from antehoc.data.sampling import balanced_rows
 from antehoc.methods.parts.candidates import Inheritance, choose_parts
 from antehoc.methods.parts.dictionary import same_groups
 from antehoc.methods.parts.patches import Patches, part_heads
-from antehoc.methods.parts.recipe import RECIPE
+from antehoc.methods.parts.recipe import RECIPE, Regularisation
 from antehoc.methods.parts.tuning import held_activations, tune
 from antehoc.model.network import Network
 from antehoc.tasks import Calibration
@@ -24,9 +27,9 @@ SCALED_IMAGES = 20_000
 
 
 class Trial(NamedTuple):
-    """The part heads after tuning with one anchoring."""
+    """The part heads after tuning with one regularisation."""
 
-    anchoring: float
+    regularisation: Regularisation
     calibration: Calibration
     state: dict[str, Tensor]
 
@@ -47,7 +50,8 @@ def fit_parts(job: Job, inherited: Inheritance | None = None) -> tuple[Concepts,
     pooled = held.pooled
     penalty = fit_reference(net, held.take(training), held.take(validation))
     reference_logits = net.reference(net.standardise(pooled[validation]))
-    reference_factor = net.task.calibrate(reference_logits, held.labels[validation]).factor
+    rarity = net.task.rarity(held.labels[training], len(known.classes))
+    reference = net.task.calibrate(reference_logits, held.labels[validation], rarity)
 
     if has_attributes:
         held = held._replace(units=patches.all_units(known.pictures))
@@ -62,21 +66,22 @@ def fit_parts(job: Job, inherited: Inheritance | None = None) -> tuple[Concepts,
     untuned = _snapshot(net)
     learned = held.take(training)
     trial = _best_trial(job, learned, held.take(validation) if has_validation else None)
-    factor = trial.calibration.factor
+    calibration = trial.calibration
     # A user's own validation images stay unseen; those that antehoc set aside are the user's training images.
     if has_validation and "val" in job.dataset.made_splits and job.settings.tune != "finetune":
         learned = held
         # A model of more images is right more often than its trial.
-        factor *= (len(known) / len(train)) ** RECIPE.calibration_growth
+        growth = (len(known) / len(train)) ** RECIPE.calibration_growth
+        calibration = calibration._replace(factor=calibration.factor * growth)
         fit_reference(net, held, None, penalty)
         net.load_state_dict(untuned, strict=False)
-        tune(job, "final, with the validation images", learned, anchoring=trial.anchoring)
+        tune(job, "final, with the validation images", trial.regularisation, learned)
     if inherited is None:
         _favour_rare_values(net, learned)
     parts = _merge_twins(net, parts)
     _set_scale(net, learned)
-    net.sharpen(factor, reference_factor)
-    return Concepts([*Concepts.from_sources(known.attributes), *parts]), trial.anchoring
+    net.calibrate(calibration, reference)
+    return Concepts([*Concepts.from_sources(known.attributes), *parts]), trial.regularisation.anchoring
 
 
 def _known_images(job: Job, patches: Patches) -> Dataset:
@@ -104,27 +109,42 @@ def _learn_attributes(job: Job, train: Batch) -> None:
     weights, _ = encoder.by_source(classifier.weight.data)
     allowed, _ = encoder.by_source(classifier.allowed)
     classifier.set_weights(weights, allowed)
-    tune(job, "attributes", train)
+    tune(job, "attributes", RECIPE.ladder[0], train)
 
 
 def _best_trial(job: Job, train: Batch, val: Batch | None) -> Trial:
-    """Tune with the firmest anchoring that costs nothing."""
-    net = job.net
+    """Loosen the regularisation step by step, for as long as that clearly helps on the validation images."""
+    net, untuned = job.net, _snapshot(job.net)
     encoder, classifier = part_heads(net)
-    anchorings = RECIPE.anchorings if job.settings.anchoring is None else (job.settings.anchoring,)
-    untuned, trials = _snapshot(net), []
-    for anchoring in anchorings if val and len(encoder.anchors) else anchorings[:1]:
+    rarity = net.task.rarity(train.labels, len(classifier.bias))
+
+    def attempt(regularisation: Regularisation) -> Trial:
         net.load_state_dict(untuned, strict=False)
-        tune(job, f"trial, anchoring {anchoring:g}", train, val, anchoring)
-        calibration = Calibration(1.0, 0.0)
+        tune(job, f"trial, anchoring {regularisation.anchoring:g}", regularisation, train, val)
+        calibration = Calibration()
         if val:
             logits, _ = classifier(held_activations(net, val))
-            calibration = net.task.calibrate(logits.detach(), val.labels)
-        trials.append(Trial(anchoring, calibration, _snapshot(net)))
-    losses = [trial.calibration.loss * (1 + RECIPE.clear_gain * rank) for rank, trial in enumerate(trials)]
-    best = trials[int(np.argmin(losses))]
+            calibration = net.task.calibrate(logits, val.labels, rarity)
+        return Trial(regularisation, calibration, _snapshot(net))
+
+    firmest, *looser = _ladder(job.settings)
+    best = attempt(firmest)
+    if val and len(encoder.anchors):
+        gain = max(RECIPE.clear_gain, RECIPE.clear_gain_in_images / len(val.labels))
+        for trial in map(attempt, looser):
+            if trial.calibration.loss * (1 + gain) >= best.calibration.loss:
+                break
+            best = trial
     net.load_state_dict(best.state, strict=False)
     return best
+
+
+def _ladder(settings: Settings) -> Sequence[Regularisation]:
+    """The steps to try. An anchoring that is given gets the schedule of the nearest step."""
+    if (anchoring := settings.anchoring) is None:
+        return RECIPE.ladder
+    nearest = min(RECIPE.ladder, key=lambda step: abs(step.anchoring - anchoring))
+    return [replace(RECIPE.ladder[0] if settings.random_concepts else nearest, anchoring=anchoring)]
 
 
 @torch.no_grad()

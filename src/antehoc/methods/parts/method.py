@@ -9,12 +9,14 @@ from antehoc.concepts.audit.finding import Finding
 from antehoc.concepts.bank import Concepts
 from antehoc.concepts.corrections import Correction
 from antehoc.config import Settings
+from antehoc.data.dataset import Dataset
 from antehoc.errors import AntehocError
 from antehoc.methods import controls
 from antehoc.methods.interface import Fitted, Layout, Method
 from antehoc.methods.parts.bans import ban
 from antehoc.methods.parts.encoder import PartEncoder
 from antehoc.methods.parts.fitting import fit_parts
+from antehoc.methods.parts.normal import normal_class
 from antehoc.methods.parts.patches import Patches
 from antehoc.methods.parts.recipe import RECIPE
 from antehoc.methods.parts.refitting import refit_parts
@@ -39,6 +41,9 @@ class Parts(PartTerms, Method):
                 "Part concepts have no rotation task. Use --method sarkar, or leave --rotation out."
             )
         super().check(settings, annotated=annotated)
+
+    def normal_class(self, settings: Settings, dataset: Dataset) -> str:
+        return normal_class(settings.normal, dataset.classes, annotated=dataset.attributes is not None)
 
     def default_concepts(self, classes: int) -> None:
         return None

@@ -1,6 +1,7 @@
 """Patches as part discovery needs them: streamed, and held only where they fit."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import torch
@@ -16,7 +17,7 @@ from antehoc.model.classifiers import LinearClassifier
 from antehoc.model.network import Network
 from antehoc.model.predictor import Predictor
 
-SCALE_IMAGES = 256
+SCALED_TILES = 256
 
 
 def part_heads(net: Network) -> tuple[PartEncoder, LinearClassifier]:
@@ -30,19 +31,23 @@ class Patches:
     def __init__(self, predictor: Predictor) -> None:
         self.net, self.extractor, self.workers = predictor.net, predictor.extractor, predictor.workers
         self.encoder, _ = part_heads(self.net)
-        rows, columns, self.width = self.net.backbone.shape
-        self.places = patch_places(rows, columns)
+        self.width, self.tiles = self.net.backbone.width, self.net.backbone.geometry.tiles
+        self.places = patch_places(*self.net.backbone.grid)
         self.count = len(self.places)
 
     def fit_scale(self, pictures: Sequence[Picture]) -> None:
         """Learn each channel's mean and deviation from some of the images."""
-        batches = self.extractor.features(pictures[:SCALE_IMAGES])
+        batches = self.extractor.features(pictures[: math.ceil(SCALED_TILES / self.tiles)])
         self.encoder.standardise.fit(torch.cat([each.patches.flatten(0, 2)[::3] for each in batches]))
 
+    def each_image(self, dataset: Dataset, rows: NDArray[np.int64]) -> Iterator[Tensor]:
+        """(patches, width), worked out by this process alone."""
+        for features in self.extractor.features([dataset.pictures[row] for row in rows]):
+            yield from self._units(features)
+
     def of_rows(self, dataset: Dataset, rows: NDArray[np.int64]) -> Tensor:
-        """(images, patches, width), worked out by this process alone."""
-        batches = self.extractor.features([dataset.pictures[row] for row in rows])
-        return torch.cat([self._units(features) for features in batches])
+        """(images, patches, width)."""
+        return torch.stack(list(self.each_image(dataset, rows)))
 
     def gather(self, pictures: Sequence[Picture], keep: Callable[[Tensor, slice], Tensor]) -> Tensor:
         """What `keep` makes of each batch and its rows, for all the pictures."""

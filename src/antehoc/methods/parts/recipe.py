@@ -4,6 +4,14 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
+class Regularisation:
+    """How far tuning may take concepts from their anchors, and how long that takes."""
+
+    anchoring: float
+    steps: int  # at least
+
+
+@dataclass(frozen=True)
 class Recipe:
     # Chosen on birds, by cross-validation on their training images, with the default backbone.
     anchors_per_class: int = 48
@@ -13,17 +21,29 @@ class Recipe:
     sharing: float = 1e-3  # a group penalty: a concept costs less once another class uses it
     usual_classes: int = 50  # those penalties suit this many; a class's gradient shrinks as there are more
     threshold: float = 0.05  # where absence ends, between other classes' images (0) and a concept's own (1)
-    anchorings: tuple[float, ...] = (1.5, 0.25)  # validation chooses; the firmest comes first
-    clear_gain: float = 0.03  # the share of the validation loss that a looser anchoring must save
-    steps: int = 240  # at least
+    patch_dropout: float = 0.5  # but none with a normal class, where a defect may be a single patch
+    stray_shift: float = 0.35  # its size, by other images' patches
+    concept_dropout: float = 0.2
     batch_size: int = 128
     direction_rate: float = 4e-3
     threshold_rate: float = 2e-3
     weight_rate: float = 0.12
     leak_ends: float = 0.6  # of the training
-    concept_dropout: float = 0.2
-    stray_shift: float = 0.35  # its size, by other images' patches
     calibration_growth: float = 0.25  # the power of the images gained when validation joins the training
+
+    # Chosen on held-out training images of birds, skin, solar cells and fabric. The firmest comes first.
+    ladder: tuple[Regularisation, ...] = (
+        Regularisation(1.5, 240),
+        Regularisation(0.25, 240),
+        Regularisation(0.05, 480),
+    )
+    clear_gain: float = 0.03  # the share of the validation loss that a looser step must save, and at least:
+    clear_gain_in_images: int = 3  # so many images' worth, which matters where they are few
+
+    # For a normal class. Checked on held-out training images of fabric and solar cells.
+    odd_patches: int = 12  # of an image
+    usual_patches: int = 4_096
+    searched_tiles: int = 800  # of each class
 
     # Chosen on cells, the one data set with attributes for each image.
     corrected_share: float = 0.5  # of the images, in which the classes see the true attributes
@@ -35,7 +55,7 @@ class Recipe:
     clear_match: float = 0.8  # the cosine that a real match has, should the images hold none
     transplants: int = 24  # pasted copies of a banned thing, which show its trace
     forbidden_again: float = 0.8  # the cosine from which a candidate counts as a forbidden concept
-    untaught_anchoring: float = 0.2  # after a ban: the labels alone pull less than labels and a teacher do
+    untaught_anchoring: float = 0.2  # the labels alone pull less than labels and a teacher do
 
     # Set by convention, or to bound time and memory, and not tuned for accuracy.
     full_strength: float = 0.99  # the quantile, among its own classes' images, at which a concept reads 1

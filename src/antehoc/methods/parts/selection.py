@@ -11,6 +11,7 @@ from antehoc.tasks import Task
 BATCH = 1_536
 PRUNING = (0.15, 0.8)  # the stretch of the fit in which each class's list shrinks
 FIRST_CUT = 100
+FIRST_WEIGHT = 0.5  # on a standardised score; tuning takes it from there
 
 
 class Rules(NamedTuple):
@@ -37,7 +38,7 @@ def select(
     deviation, mean = map(torch.cat, zip(*moments, strict=True))
     deviation = deviation + 1e-3
     # Every class counts alike, or a rare one would not be worth any concept's price.
-    importance = max(classes / RECIPE.usual_classes, 1) * len(labels) / classes / labels.bincount()[labels]
+    importance = max(classes / RECIPE.usual_classes, 1) * task.image_weights(labels)
     costs = rules.costs * max(RECIPE.usual_classes / classes, 1)
     weights, bias = mean.new_zeros(classes, len(mean)), mean.new_zeros(classes)
     optimizer = torch.optim.Adam([weights, bias], lr=0.02, eps=1e-3, fused=True)
@@ -58,8 +59,23 @@ def select(
         if step % 5 == 0 and done > 0:
             alive &= _survivors(weights, rules, min(done, 1))
             weights.mul_(alive)
-    weights = torch.where(rules.settled, weights.clamp(min=0.01), weights) / deviation
+    weights = torch.where(rules.settled, weights.clamp(min=0.01), weights)
+    for label in (weights.sum(1) == 0).nonzero()[:, 0].tolist():
+        _give_one_concept(weights, label, (scores[labels == label].float().mean(0) - mean) / deviation, rules)
+    weights = weights / deviation
     return weights, bias - weights @ mean
+
+
+def _give_one_concept(weights: Tensor, label: int, contrast: Tensor, rules: Rules) -> None:
+    """One class can win by the others' absence, and then pays for no concept; but its answers need a reason.
+
+    `contrast` is how far each candidate stands out in the class's images, and NaN if it has none.
+    """
+    used = weights.any(0)
+    is_full = rules.most is not None and (used & rules.limited).sum() >= rules.most
+    candidates = rules.permitted[label] & contrast.isfinite() & (used | ~rules.limited | (not is_full))
+    if candidates.any():
+        weights[label, contrast.where(candidates, -torch.inf).argmax()] = FIRST_WEIGHT
 
 
 def _survivors(weights: Tensor, rules: Rules, done: float) -> Tensor:

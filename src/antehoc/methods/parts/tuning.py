@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from antehoc.methods.parts.encoder import PartEncoder
 from antehoc.methods.parts.patches import part_heads
-from antehoc.methods.parts.recipe import RECIPE
+from antehoc.methods.parts.recipe import RECIPE, Regularisation
 from antehoc.model.network import ConceptOutput, Network
 from antehoc.training.batches import Batch, Feed
 from antehoc.training.job import Job
@@ -18,7 +18,15 @@ from antehoc.training.loop import Stage, fit
 from antehoc.training.losses import fidelity_loss
 from antehoc.training.objective import ForwardPass, LossTerms, WeightedLoss
 
-PLENTY_OF_PATCHES = 48  # with at least this many, each step sees a random half
+PLENTY_OF_PATCHES = 48  # with at least this many, a step may drop some
+
+
+def has_teacher(net: Network) -> bool:
+    """Whether the reference head may teach.
+
+    It sees what is banned, and would teach that back; and it averages tiles, so it misses what is small.
+    """
+    return not len(part_heads(net)[0].banned) and net.backbone.geometry.tiles == 1
 
 
 class PartTerms(LossTerms):
@@ -30,7 +38,7 @@ class PartTerms(LossTerms):
         encoder, _ = part_heads(net)
         distances = 1 - (encoder.unit_directions() * encoder.anchors).sum(1)
         drift = distances.sum() / max(len(distances), 1)
-        if len(encoder.banned):  # the reference head sees what is banned, and would teach it back
+        if not has_teacher(net):
             return {"anchoring": RECIPE.untaught_anchoring * drift}
         output = forward.output
         fidelity = fidelity_loss(net.task, output.concept_logits, output.reference_logits.detach())
@@ -50,7 +58,7 @@ class HeldPatchLoss(WeightedLoss):
         assert units is not None and batch.pooled is not None
         encoder, classifier = part_heads(net)
         if self.training:
-            units = _disturbed(units)
+            units = _disturbed(units, RECIPE.patch_dropout if net.task.normal is None else 0)
         units = units if torch.is_autocast_enabled(units.device.type) else units.float()
         leak = max(1 - self.progress / RECIPE.leak_ends, 0) if self.training else 0
         activations = encoder.from_units(units, maps=False, leak=leak).activations
@@ -70,10 +78,10 @@ def _as_taught(encoder: PartEncoder, activations: Tensor, attributes: Tensor | N
     return torch.cat([given, functional.dropout(parts, RECIPE.concept_dropout)], 1)
 
 
-def _disturbed(units: Tensor) -> Tensor:
-    """A random half of each image's patches, shifted by other images' patches as a changed context would."""
+def _disturbed(units: Tensor, dropout: float) -> Tensor:
+    """A random share of each image's patches, shifted by other images' patches as a changed context would."""
     images, patches, width = units.shape
-    kept = patches // 2 if patches >= PLENTY_OF_PATCHES else patches
+    kept = round(patches * (1 - dropout)) if patches >= PLENTY_OF_PATCHES else patches
     rows = torch.rand(images, patches, device=units.device).topk(kept).indices
     rows += patches * torch.arange(images, device=units.device)[:, None]
     units = units.flatten(0, 1).index_select(0, rows.flatten()).view(images, kept, width)
@@ -90,9 +98,9 @@ def corrected(given: Tensor, attributes: Tensor) -> Tensor:
     return torch.where(attributes.isnan(), given, taught)
 
 
-def tune(job: Job, name: str, train: Batch, val: Batch | None = None, anchoring: float | None = None) -> None:
+def tune(job: Job, name: str, regularisation: Regularisation, train: Batch, val: Batch | None = None) -> None:
     """One stage on held patches, for all that the part heads can learn."""
-    settings = job.settings if anchoring is None else replace(job.settings, anchoring=anchoring)
+    settings = replace(job.settings, anchoring=regularisation.anchoring)
     encoder, classifier = part_heads(job.net)
     rate = RECIPE.direction_rate if settings.learning_rate is None else settings.learning_rate
     pace = rate / RECIPE.direction_rate
@@ -108,7 +116,7 @@ def tune(job: Job, name: str, train: Batch, val: Batch | None = None, anchoring:
         )
     batch_size = settings.batch_size or RECIPE.batch_size // (2 if encoder.given else 1)
     steps = max(round(len(train.labels) / batch_size), 1)
-    epochs = settings.epochs or max(math.ceil(RECIPE.steps / steps), RECIPE.fewest_epochs)
+    epochs = settings.epochs or max(math.ceil(regularisation.steps / steps), RECIPE.fewest_epochs)
     optimizer = torch.optim.AdamW(groups, weight_decay=0)
     stage = Stage(name, optimizer, epochs, batch_size, settings.seed, keep_best=False)
     fit(HeldPatchLoss(job.net, PartTerms(), settings), stage, Feed(train), val and Feed(val), job)

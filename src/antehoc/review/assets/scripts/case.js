@@ -8,8 +8,8 @@ function caseView(entry) {
   const [favourite, runnerUp] = ranking(terms.scores);
   const others = classes.filter((category) => category !== answer);
   const changes = new Map();
-  const stage = el("div.stage");
   const beam = el("span");
+  const viewer = zoomable(entry, beam);
   const tables = el("div");
   const picker = el("div.toolbar");
   const outcome = outcomeBar(entry, terms, changes, () => applyChanges(new Map()));
@@ -31,6 +31,7 @@ function caseView(entry) {
       const peak = concept && peakOf(terms, concept);
       const heat = peak && entry.heats[concept.index];
       fill(beam, heat && spotlight(heat), peak && el("span.ring", { style: placedAt(peak) }));
+      if (peak) viewer.centre(peak);
     },
   };
 
@@ -55,7 +56,7 @@ function caseView(entry) {
     );
     sums = sides.map(({ category, listed, tone }) => sumTable(trial, category, listed, tone));
     range = [0, 1e-6];
-    fill(stage, casePhoto(entry, beam, pins(entry, [...pinned].filter(Boolean))));
+    viewer.show([...pinned].filter(Boolean));
     fill(
       tables,
       sums.map(({ node }) => node),
@@ -107,7 +108,7 @@ function caseView(entry) {
       "div.case",
       el(
         "div.subject",
-        stage,
+        viewer.nodes,
         el("p.note", { title: entry.image }, fileName(entry.image)),
         flipPanel(entry, terms, applyChanges),
       ),
@@ -156,6 +157,8 @@ function outcomeBar(entry, terms, changes, reset) {
     const [leader, second] = ranking(scores);
     const chances = probabilities(scores);
     const likelihood = ({ index }) => el("data", { value: chances[index] }, chance(chances[index]));
+    const lead = second && decimal(scores[leader.index] - scores[second.index]);
+    const shortfall = leader.name === data.normal && `, whose evidence falls short by ${lead}`;
     const subject = entry.answeredByConcepts ? "the answer is " : "the concepts point to ";
     fill(
       verdict,
@@ -168,7 +171,7 @@ function outcomeBar(entry, terms, changes, reset) {
         likelihood(leader),
         ")",
       ),
-      second && el("span.note", "Next comes ", second.name, " (", likelihood(second), ")"),
+      second && el("span.note", "Next comes ", second.name, " (", likelihood(second), ")", shortfall),
     );
     node.classList.toggle("flipped", leader !== favourite);
     undo.ariaDisabled = String(!changes.size);

@@ -54,6 +54,12 @@ function accuracyOf({ accuracy }) {
   return accuracy === null ? "No images to check it on" : `Right on ${percent(accuracy)} of its images`;
 }
 
+function withoutConcepts({ name }) {
+  return name === data.normal
+    ? "This is the normal class: the answer when there is too little evidence for any other."
+    : "No concept speaks for it.";
+}
+
 function recipe(category) {
   const weight = (concept) => weightOf(category, concept);
   const best = conceptsOf(category)
@@ -67,7 +73,7 @@ function recipe(category) {
       best.map((concept) =>
         el("div", linkedCrops(concept, 2), meter(weight(concept) / weight(best[0])), conceptLink(concept)),
       ),
-      !best.length && el("p.note", "No concept speaks for it."),
+      !best.length && el("p.note", withoutConcepts(category)),
     ),
   );
 }
@@ -89,7 +95,7 @@ function classView(category) {
     section(
       "Its concepts",
       ["Each adds its strength in an image, times its weight, to this class's score.", averagedWeightsNote()],
-      used.length ? batched("ul.rows", used, draw, 8) : emptyState("This class uses no concept."),
+      used.length ? batched("ul.rows", used, draw, 8) : emptyState(withoutConcepts(category)),
     ),
     section(
       "Mix-ups",

@@ -5,6 +5,12 @@ const share = (value) => percent(value, 1);
 // Key, how to spell it, what it is in plain words, and what it means.
 const METRICS = [
   [
+    "auc",
+    (value) => value.toFixed(3),
+    "area under the ROC curve",
+    "How often an image of one side scores above one of the other, whatever the threshold.",
+  ],
+  [
     "faithfulness",
     share,
     "right from the concepts alone",
@@ -91,7 +97,11 @@ function overviewView() {
 }
 
 function introduction() {
-  const { accuracy, reference_accuracy: reference, faithfulness, fidelity, images } = data.metrics;
+  const { accuracy, balanced_accuracy: balanced, faithfulness, fidelity, images } = data.metrics;
+  // Where classes are uneven, plain accuracy can be high with a class given up, so it does not lead.
+  const weakest = classesByName.get(data.weakestClass);
+  const leading = weakest ? balanced : accuracy;
+  const reference = data.metrics[weakest ? "reference_balanced_accuracy" : "reference_accuracy"];
   const blackBoxAnswers = faithfulness !== accuracy || cases.some((entry) => !entry.answeredByConcepts);
   const caveat = blackBoxAnswers
     ? `This model's answers come from a black box. The concepts point to the same class for ${share(fidelity)} of the images, and explain only those.`
@@ -102,20 +112,25 @@ function introduction() {
   return el(
     "div",
     heading(
-      `Right on ${share(accuracy)} of ${counted(images, "image")}`,
+      weakest
+        ? `Right on ${share(balanced)} of each class, on average`
+        : `Right on ${share(accuracy)} of ${counted(images, "image")}`,
       `This model tells ${counted(classes.length, "class", "classes")} apart by looking for ` +
         `${counted(concepts.length, "concept")}: things in a picture that you can see and judge yourself.`,
     ),
     el(
       "div.versus",
-      bar("p", "This model", accuracy),
+      bar("p", "This model", leading),
       blackBoxAnswers
-        ? bar("p.reference", "Its concepts", faithfulness)
+        ? !weakest && bar("p.reference", "Its concepts", faithfulness)
         : bar("p.reference", "A black box", reference),
+      weakest && bar("p.weakest", ["Weakest: ", classLink(weakest)], weakest.accuracy),
       el(
         "p.note",
         caveat,
-        ` With every class counting equally, however rare, this model is right on ${share(data.metrics.balanced_accuracy)}.`,
+        weakest
+          ? ` The classes differ in size, so each counts equally here. Of all ${counted(images, "image")}, ${share(accuracy)} are right.`
+          : ` With every class counting equally, however rare, this model is right on ${share(balanced)}.`,
       ),
     ),
     el(
@@ -130,7 +145,9 @@ function introduction() {
 
 /** One right answer with its evidence: it teaches how to read the rest of the page. */
 function workedExample() {
-  const right = cases.filter(({ verdict, conceptsAgree }) => verdict === "correct" && conceptsAgree);
+  const right = cases.filter(
+    ({ verdict, conceptsAgree, truth }) => verdict === "correct" && conceptsAgree && truth !== data.normal,
+  );
   const [entry] = descending(right, ({ probability }) => probability);
   if (!entry) return null;
   const answer = classes[entry.answer];

@@ -1,7 +1,7 @@
 // Crops, whole images and the marks on them.
 
 const MOST_OBLONG = 2.5; // a thinner image is widened to this, so that it stays legible
-const CLOSE_UP = 0.35; // the side of a close-up, as a share of the image's shorter side
+const CLOSE_UP = 0.35; // the side of a close-up, as a share of a tile's shorter side
 const PIN_GAP = 0.058; // between the centres of two pins, as a share of the longer side
 
 function jpeg(base64, alt = "") {
@@ -57,7 +57,7 @@ function usualRatio() {
   return Math.min(1.5, Math.max(1, median));
 }
 
-/** The model saw the image as a square; this gives it its proportions back. */
+/** The model saw the image in square tiles; this gives it its proportions back. */
 function casePhoto(entry, ...marks) {
   return el(
     "span.marked.photo",
@@ -69,7 +69,7 @@ function casePhoto(entry, ...marks) {
 
 /** An undistorted square of a case's image around a peak. */
 function closeUp(entry, peak) {
-  const side = CLOSE_UP * Math.min(...entry.size);
+  const side = CLOSE_UP * Math.min(entry.size[0] / data.tiles[1], entry.size[1] / data.tiles[0]);
   const [width, height] = entry.size.map((length) => length / side);
   const offset = (centre, extent) => -Math.min(extent - 1, Math.max(0, centre * extent - 0.5));
   const image = jpeg(entry.photo);
@@ -82,12 +82,12 @@ function closeUp(entry, peak) {
 }
 
 /** Pins for `{ number, peak, tone }`. One that would hide an earlier one moves to a free spot nearby. */
-function pins(entry, marks) {
-  const ratio = shownRatio(entry);
-  const [across, down] = [PIN_GAP / Math.min(1, ratio), PIN_GAP * Math.max(1, ratio)];
+function pins(entry, marks, ratio = shownRatio(entry), zoom = 1) {
+  const gap = PIN_GAP / zoom;
+  const [across, down] = [gap / Math.min(1, ratio), gap * Math.max(1, ratio)];
   const taken = [];
   const isFree = (spot) =>
-    spot.every((share) => share > 0.02 && share < 0.98) &&
+    spot.every((share) => share > 0.02 / zoom && share < 1 - 0.02 / zoom) &&
     taken.every(([x, y]) => Math.hypot((spot[0] - x) / across, (spot[1] - y) / down) >= 1);
   return marks.map(({ number, peak, tone }) => {
     const spiral = Array.from({ length: 60 }, (_, turn) => [

@@ -55,7 +55,7 @@ function sumTable(trial, category, listed, tone) {
   const node = el(
     `section.sum.${tone}`,
     title,
-    legend,
+    listed.length ? legend : el("p.note", withoutConcepts(category)),
     steps.map((step) => step.node),
     total.node,
   );

@@ -11,13 +11,13 @@ function unpackSum(entry) {
   rows.forEach((row, index) => {
     for (let at = 0; at < row.length; at++) scores[index] += row[at] * activations[at];
   });
-  return { rows, activations, biases, scores, peaks: unpack(entry.peaks, Uint8Array) };
+  return { rows, activations, biases, scores, peaks: unpack(entry.peaks, Uint16Array) };
 }
 
 /** Where in the image a concept is strongest, as shares of width and height; null where its slider reads 0. */
 function peakOf({ activations, peaks }, { index }) {
   return activations[index] >= 0.5 / SLIDER_STEPS
-    ? [peaks[2 * index] / 255, peaks[2 * index + 1] / 255]
+    ? [peaks[2 * index] / 65535, peaks[2 * index + 1] / 65535]
     : null;
 }
 
