@@ -30,7 +30,11 @@ def main() -> None:
             continue
         started = time.perf_counter()
         cured = fooled.edit(ban=findings[rank].concepts[0])
-        figures = {"finding": rank + 1, "edit_seconds": time.perf_counter() - started}
+        figures = {
+            "finding": rank + 1,
+            "effect": findings[rank].effect,
+            "edit_seconds": time.perf_counter() - started,
+        }
         for name, model in {"innocent": innocent, "fooled": fooled, "cured": cured}.items():
             figures[f"{name}_clean"] = model.evaluate(arguments.clean / "test").accuracy
             figures[f"{name}_stamped"] = model.evaluate(folder / "test").accuracy

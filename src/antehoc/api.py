@@ -1,14 +1,11 @@
 """`train`: from data and options to a saved model."""
 
-import os
 import time
 from collections.abc import Mapping
 from dataclasses import replace
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
-import numpy as np
 from torch import nn
 
 from antehoc.classifier import Classifier, PathLike
@@ -17,21 +14,24 @@ from antehoc.config import OWN_BACKBONE, Hardware, Settings, configure
 from antehoc.data.checking import check
 from antehoc.data.dataset import Dataset
 from antehoc.data.images.decoding import typical_size
+from antehoc.data.metadata import balanced_by, with_column
 from antehoc.data.notes import log_notes
-from antehoc.data.readers.sources import read_dataset
+from antehoc.data.readers.sources import read_dataset, source_of
 from antehoc.data.splits import assign_splits
-from antehoc.editing.requests import carried_over, named
+from antehoc.editing.names import named
+from antehoc.editing.requests import carried_over
 from antehoc.errors import AntehocError, import_extra, unknown
 from antehoc.features.building import build_backbone
 from antehoc.features.extractor import FeatureExtractor
 from antehoc.features.sizing import size_for, sized_extractor
+from antehoc.features.subject_fitting import SubjectHint, check_backbone, fit_finder, kind_of, read_hint
 from antehoc.features.timm_models import check_name
 from antehoc.loading import load
 from antehoc.methods.registry import build_network, method_named
 from antehoc.model.predictor import Predictor
 from antehoc.storage.folder import RunFolder
 from antehoc.storage.new_run import new_run
-from antehoc.storage.plan import Plan, data_hash
+from antehoc.storage.plan import Plan, data_hash, subject_hash
 from antehoc.storage.resuming import check_place, is_finished, training_session
 from antehoc.storage.review_file import read_review
 from antehoc.storage.run import Run
@@ -48,6 +48,7 @@ def train(
     out: PathLike | None = None,
     *,
     attributes: Any = None,
+    subject: Any = None,
     review: PathLike | None = None,
     config: PathLike | None = None,
     resume: bool = False,
@@ -57,7 +58,8 @@ def train(
     """Train a model and, with `out`, save it there with its report.
 
     `data` is a folder, a table, a DataFrame, `(images, labels)` or a torch Dataset. `options` are the
-    command line's, with underscores; `backbone` may also be a module of your own.
+    command line's, with underscores; `backbone` may also be a module of your own. `subject` is "auto",
+    or a table of boxes.
     """
     settings, hardware, own = configure_training(options, config)
     annotated = attributes is not None or getattr(data, "attributes", None) is not None
@@ -72,17 +74,29 @@ def train(
 
     dataset = read_dataset(data, attributes, settings)
     reviewed = None if review is None else read_review(review)
+    if subject is None and reviewed is not None and reviewed.subject:
+        subject = "auto"
+    if subject is not None and settings.tune != "frozen":
+        raise AntehocError(
+            "A subject is found by a frozen backbone. Leave --tune out, or add the subject with edit."
+        )
+    if settings.balance_by:
+        settings = replace(settings, balance_by=with_column(dataset, settings.balance_by, None, settings)[1])
     size = settings.size or size_for(typical_size(dataset.pictures), settings)
     if len(dataset.classes) < 2:
         assign_splits(dataset, settings.seed)  # says what is wrong, before any download
     if settings.normal and settings.normal not in dataset.classes:
         raise unknown("class", settings.normal, dataset.classes)
     backbone = build_backbone(settings, size, own)
+    if subject is not None:
+        check_backbone(backbone)
     corrections = () if reviewed is None else carried_over(reviewed, settings, backbone, dataset.attributes)
     # `compare` checks and splits once for all its trainings.
     prepared = dataset is data and "" not in dataset.splits and all(each.key for each in dataset.pictures)
     dataset = dataset if prepared else assign_splits(check(dataset), settings.seed)
-    plan = Plan(settings, data_hash(dataset), corrections)
+    dataset = balanced_by(dataset, settings.balance_by) if settings.balance_by else dataset
+    hint = read_hint(subject, dataset)
+    plan = Plan(settings, data_hash(dataset), corrections, subject_hash(hint))
     if resume and not overwrite and folder is not None and is_finished(folder, plan):
         log.info("%s is finished already.", folder.path)
         return load(folder.path, backbone=own)
@@ -90,10 +104,13 @@ def train(
     workers.launch()
     log_notes(() if prepared else dataset.notes)
     with training_session(folder, plan, workers, resume=resume, overwrite=overwrite) as session:
-        extractor = sized_extractor(
-            backbone, dataset.split("train"), settings, workers, may_tile=method.local_concepts
-        )
-        model = Classifier(_fit(extractor, dataset, plan, _source(data), session), extractor)
+        if hint is None:
+            extractor = sized_extractor(
+                backbone, dataset.split("train"), settings, workers, may_tile=method.local_concepts
+            )
+        else:  # a smaller size would pass its trial by the very shortcut that the subject is to end
+            extractor = FeatureExtractor(backbone, workers)
+        model = Classifier(_fit(extractor, dataset, plan, hint, source_of(data), session), extractor)
         if folder is not None:
             model.commit_to(folder)
     if own is not None and settings.tune != "frozen":
@@ -114,22 +131,22 @@ def configure_training(
     return settings, hardware, own
 
 
-def _source(data: Any) -> str | None:
-    """How to read the data again: its full path, or a name such as `cifar10`."""
-    if not isinstance(data, str | os.PathLike):
-        return None
-    path = Path(data).expanduser()
-    return str(path.resolve() if path.exists() else data)
-
-
 def _fit(
-    extractor: FeatureExtractor, dataset: Dataset, plan: Plan, source: str | None, session: Session
+    extractor: FeatureExtractor,
+    dataset: Dataset,
+    plan: Plan,
+    hint: SubjectHint | None,
+    source: str | None,
+    session: Session,
 ) -> Run:
     net, settings = build_network(extractor.backbone, dataset, plan.settings)
     images = f"{(dataset.splits == 'train').sum():,} images of {len(dataset.classes)} classes"
     log.info("Training on %s, at %s on %s.", images, extractor.geometry, extractor.workers.device.type)
     job = Job(Predictor(net, extractor), dataset, settings, plan.corrections, session)
     started = time.perf_counter()
+    if hint is not None:
+        net.focus.finder = fit_finder(extractor, dataset.split("train"), hint)
+        extractor.workers.agree(net)
     settings, concepts = net.method.fit(job)
     info = RunInfo(
         antehoc=version("antehoc"),
@@ -142,10 +159,7 @@ def _fit(
         feature_space=feature_space(net.backbone, settings.backbone, published=settings.tune == "frozen"),
         pixel_scale=dataset.scale,
         classes=dataset.classes,
-        class_sizes=tuple(
-            np.bincount(dataset.split("train").labels, minlength=len(dataset.classes)).tolist()
-        ),
-        both_sides=net.task.both_sides,
+        subject=kind_of(hint),
         concept_groups=net.concept_groups,
         ranges={} if dataset.attributes is None else dataset.attributes.ranges,
         training_seconds=time.perf_counter() - started + session.restored_seconds,

@@ -12,8 +12,8 @@ from antehoc.concepts.bank import Concepts
 from antehoc.config import Settings, parse
 from antehoc.data.dataset import Dataset
 from antehoc.data.images.inputs import as_pictures, is_single
-from antehoc.editing.changes import ClassChange
 from antehoc.errors import AntehocError, ImageError
+from antehoc.evaluation.changes import ClassChange, Consequences, stored_consequences
 from antehoc.evaluation.evaluate import OMEGA, Measurements, measure_images
 from antehoc.evaluation.figures import Evaluation
 from antehoc.explanation.explanation import Explanation
@@ -46,7 +46,6 @@ class Classifier:
     def __init__(self, run: Run, extractor: FeatureExtractor, folder: Path | None = None) -> None:
         self.run, self.folder = run, folder
         self.predictor = Predictor(run.net, extractor)
-        self.changes: list[ClassChange] = []  # what the edit that made this model did
 
     def __repr__(self) -> str:
         return (
@@ -77,6 +76,16 @@ class Classifier:
             return self.evaluate()
         return parse(Evaluation, self.run.evaluation, "evaluation.json is damaged")
 
+    @property
+    def consequences(self) -> Consequences | None:
+        """What the last edit or update did that changed more than names."""
+        return stored_consequences(self.run)
+
+    @property
+    def changes(self) -> list[ClassChange]:
+        """The `consequences` for each class."""
+        return list(consequences.classes) if (consequences := self.consequences) else []
+
     def predict(self, images: Any, *, activations: bool = False) -> Any:
         """A `Prediction` for one image, or `Predictions` for several, in which a bad file is an error row.
 
@@ -101,11 +110,13 @@ class Classifier:
         for result in explanations(self.predictor, self.run.info, pictures):
             yield result if against is None or isinstance(result, Prediction) else result.versus(against)
 
-    def evaluate(self, data: Any = None, *, attributes: Any = None, omega: float = OMEGA) -> Evaluation:
-        """Every metric, on `data` or else on the run's test split."""
+    def evaluate(
+        self, data: Any = None, *, attributes: Any = None, omega: float = OMEGA, by: str | Iterable[str] = ()
+    ) -> Evaluation:
+        """Every metric, on `data` or else on the run's test split; and `by` the values of these columns."""
         if not 0 <= omega <= 1:
             raise AntehocError(f"omega is {omega}, but activations lie from 0 to 1.")
-        return self._measure(data, attributes, omega)[1].evaluation
+        return self._measure(data, attributes, omega, _listed(by))[1].evaluation
 
     def report(self, path: PathLike | None = None, data: Any = None) -> Path:
         """Write the review page, by default as `report.html` in the run's folder."""
@@ -166,36 +177,42 @@ class Classifier:
         forbid: Mapping[str, str | Sequence[str]] | None = None,
         review: PathLike | None = None,
         *,
+        subject: Any = None,
+        teach: Mapping[str, Any] | None = None,
+        balance_by: str | None = None,
         out: PathLike | None = None,
         data: Any = None,
         overwrite: bool = False,
     ) -> "Classifier":
         """A new model with the corrections made; this one stays as it is.
 
-        `forbid` maps a concept to the classes that may not use it. `data` is where the training images
-        are now, if they have moved.
+        `forbid` maps a concept to the classes that may not use it, and `teach` a new concept's name to a
+        table of boxes. `subject` is "auto" or such a table. `data` is where the training images are now,
+        if they have moved.
         """
-        from antehoc.editing.changes import class_changes
-        from antehoc.editing.edit import apply_corrections
+        from antehoc.editing.edit import Edit, apply_edit
         from antehoc.editing.requests import requested
 
         pairs = [(key, name) for key, names in (forbid or {}).items() for name in _listed(names)]
-        corrections = requested(
-            self.run.info, _listed(ban), rename or {}, pairs, read_review(review) if review else None
-        )
-        if out is not None:
-            if self.folder is not None and Path(out).resolve() == self.folder.resolve():
-                raise AntehocError("An edit leaves the old run untouched. Choose another --out.")
-            RunFolder(out).check_writable(replace=overwrite)
-        extractor = self.predictor.extractor
-        before = self if data is None else Classifier(self._relocated(data), extractor)
-        run = replace(before.run, data=before._trained_on)
-        edited = Classifier(apply_corrections(run, corrections, extractor), extractor)
-        if out is not None:
-            edited.save(out, overwrite=overwrite)
-        if any(each.removes for each in corrections):
-            edited.changes = class_changes(before.run, before.test_figures, edited.run, edited.test_figures)
-        return edited
+        reviewed = read_review(review) if review else None
+        corrections = requested(self.run.info, _listed(ban), rename or {}, pairs, reviewed)
+        if subject is None and reviewed is not None and reviewed.subject and not self.run.info.subject:
+            subject = "auto"
+        self._check_out(out, overwrite)
+        run = replace(self.run, data=self._trained_on) if data is None else self._relocated(data)
+        edit = Edit(corrections, subject, teach or {}, balance_by, data)
+        return self._successor(apply_edit(run, edit, self.predictor.extractor), out, overwrite)
+
+    @state_restored()
+    def update(
+        self, data: Any, *, attributes: Any = None, out: PathLike | None = None, overwrite: bool = False
+    ) -> "Classifier":
+        """A new model that has also learned from `data`, with this one's concepts, edits and test images."""
+        from antehoc.editing.update import apply_update
+
+        self._check_out(out, overwrite)
+        run = replace(self.run, data=self._trained_on)
+        return self._successor(apply_update(run, data, attributes, self.predictor.extractor), out, overwrite)
 
     @state_restored()
     def name(self, words: PathLike | Iterable[str] | None = None) -> Concepts:
@@ -260,6 +277,16 @@ class Classifier:
         self.run.evaluation = to_json(contents.evaluation)
         return self.run.files() | {REPORT: render(contents)} if is_leader() else {}
 
+    def _check_out(self, out: PathLike | None, overwrite: bool) -> None:
+        if out is not None:
+            if self.folder is not None and Path(out).expanduser().resolve() == self.folder.resolve():
+                raise AntehocError("The old run is left untouched. Choose another --out.")
+            RunFolder(out).check_writable(replace=overwrite)
+
+    def _successor(self, run: Run, out: PathLike | None, overwrite: bool) -> "Classifier":
+        model = Classifier(run, self.predictor.extractor)
+        return model if out is None else model.save(out, overwrite=overwrite)
+
     @contextmanager
     def _own(self, folder: RunFolder) -> Iterator[None]:
         """Lock a folder that must hold this very run."""
@@ -283,9 +310,10 @@ class Classifier:
         return replace(self.run, data=relocated(self.run.dataset, data, self.settings))
 
     def _measure(
-        self, data: Any, attributes: Any = None, omega: float = OMEGA
+        self, data: Any, attributes: Any = None, omega: float = OMEGA, by: Sequence[str] = ()
     ) -> tuple[Dataset, Measurements]:
         from antehoc.data.heldout import new_test_split, own_test_split
+        from antehoc.data.metadata import with_column
         from antehoc.data.presence import still_there
 
         if data is None and attributes is not None:
@@ -295,7 +323,12 @@ class Classifier:
                 dataset = still_there(own_test_split(self._trained_on))
             else:
                 dataset = new_test_split(data, attributes, self.settings, self._trained_on)
-            return dataset, measure_images(self.predictor, self.run.info, dataset, omega)
+            titles = []
+            for name in by:
+                source = self.run.info.source if data is None else None
+                dataset, title = with_column(dataset, name, source, self.settings)
+                titles.append(title)
+            return dataset, measure_images(self.predictor, self.run.info, dataset, omega, titles)
         except ImageError as error:
             raise type(error)(f"{error} If the run's images have moved, give them as DATA.") from error
 

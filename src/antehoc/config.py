@@ -78,6 +78,11 @@ class Settings(DataOptions):
     batch_size: int | None = option(None, "Images a step, over all devices.", "Training", 2)
     learning_rate: float | None = option(None, "The peak of the schedule.", "Training", 0)
     augment: bool = option(True, "Shift, mirror and erase images while a backbone learns.", "Training")
+    balance_by: str | None = option(
+        None,
+        "A column of the table, such as the site: weigh images so that it stops predicting the class.",
+        "Training",
+    )
     seed: int = option(0, "Decides the splits and every other random choice.", "Training", 0, 2**32 - 1)
 
     classification_weight: float = option(1.0, "The class labels (L_C in the paper).", "Loss weights", 0)

@@ -44,10 +44,11 @@ class Task:
         """The probabilities that the labels stand for, (images, classes)."""
         return functional.one_hot(labels, classes).float()
 
-    def image_weights(self, labels: Tensor) -> Tensor:
-        """Weights with a mean of 1 that give each class the same total."""
-        counts = labels.bincount()
-        return len(labels) / counts.count_nonzero() / counts[labels]
+    def image_weights(self, labels: Tensor, emphasis: Tensor | None = None) -> Tensor:
+        """Weights with a mean of 1 that give each class the same total, shared out by `emphasis`."""
+        shares = torch.ones_like(labels) if emphasis is None else emphasis
+        totals = shares.new_zeros(len(labels.bincount())).index_add(0, labels, shares)
+        return len(labels) / totals.count_nonzero() * shares / totals[labels]
 
     def rarity(self, labels: Tensor, classes: int) -> Tensor | None:
         """The log of how many times fewer images each class has than the largest; None if they are even."""
@@ -56,10 +57,10 @@ class Task:
             return None
         return torch.where(counts > 0, counts.max() / counts, 1).log()
 
-    def epoch_order(self, labels: Tensor, rng: np.random.Generator) -> Tensor:
+    def epoch_order(self, labels: Tensor, rng: np.random.Generator, emphasis: Tensor | None = None) -> Tensor:
         """As many rows as there are images, shuffled, with rare classes repeated and common ones thinned."""
         order = rng.permutation(len(labels))
-        weights = self.image_weights(labels).cpu().double().numpy()[order]
+        weights = self.image_weights(labels, emphasis).cpu().double().numpy()[order]
         if np.allclose(weights, 1):
             return torch.from_numpy(order)
         evenly_spaced = (np.arange(len(order)) + rng.random()) * weights.mean()
@@ -92,14 +93,16 @@ class Task:
             return next_best
         return torch.where(answers == (-1 if self.normal is None else self.normal), next_best, -1)
 
-    def calibrate(self, logits: Tensor, labels: Tensor, rarity: Tensor | None = None) -> Calibration:
+    def calibrate(
+        self, logits: Tensor, labels: Tensor, rarity: Tensor | None = None, emphasis: Tensor | None = None
+    ) -> Calibration:
         """What fits held-out labels best. With the training images' `rarity`, rare classes may get a lift.
 
         They need one, since a model learns their few images by heart, and finds new ones less like them.
         """
         if not len(labels):
             return Calibration()
-        weights = self.image_weights(labels)
+        weights = self.image_weights(labels, emphasis)
         # One imagined mistake keeps a flawless validation set from asking for certainty.
         smoothing = 1 / (len(labels) + 2)
         lifts = [0.0] if rarity is None else [share * rarity for share in RARITY_SHARES]

@@ -15,6 +15,7 @@ COMMANDS = (
     inference_commands.evaluate,
     inference_commands.report,
     training_commands.edit,
+    training_commands.update,
     training_commands.name,
     training_commands.compare,
     inference_commands.export,

@@ -102,7 +102,7 @@ def explain(
                     result, Prediction
                 ) else printing.print_explanation(result)
             if plot is not None and not isinstance(result, Prediction):
-                result.plot(_plot_path(plot, result.image, result.subject, drawn))
+                result.plot(_plot_path(plot, result.image, result.pixel_hash, drawn))
 
 
 @with_options(Hardware, only=(*ONE_DEVICE, "devices"))
@@ -113,15 +113,25 @@ def evaluate(
     omega: Annotated[
         float, typer.Option(help="Interventions zero the concepts above this activation.")
     ] = 0.5,
+    by: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="Break the figures down by a column of the table."),
+    ] = None,
     as_json: Json = False,
     **options: Any,
 ) -> None:
     """Measure accuracy, and how good the explanations are."""
     model = antehoc.load(run, **({"devices": None} | options))
-    evaluation = model.evaluate(data, attributes=attributes, omega=omega)
+    evaluation = model.evaluate(data, attributes=attributes, omega=omega, by=by or ())
     log_notes(evaluation.notes)
-    if model.predictor.workers.rank == 0:
-        printing.print_json(evaluation.to_dict()) if as_json else printing.print_evaluation(evaluation)
+    if model.predictor.workers.rank != 0:
+        return
+    if as_json:
+        printing.print_json(evaluation.to_dict())
+        return
+    printing.print_evaluation(evaluation)
+    for title, figures in evaluation.by.items() if by else ():
+        printing.print_column(title, figures, model.concepts)
 
 
 def report(

@@ -30,6 +30,15 @@ Config = Annotated[
 ReviewFile = Annotated[
     Path | None, typer.Option("--review", metavar="FILE", help="A review saved from the report.")
 ]
+SubjectOption = Annotated[
+    str | None,
+    typer.Option(
+        "--subject",
+        metavar="auto|BOXES",
+        help="Look only at the subject: found by itself, or as in about ten boxes.",
+    ),
+]
+NewRun = Annotated[Path, typer.Option(metavar="NEW_RUN", help="The folder to save the new model in.")]
 Overwrite = Annotated[
     bool, typer.Option("--overwrite", help="Replace the run in --out, once the new one is whole.")
 ]

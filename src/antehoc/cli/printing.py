@@ -11,13 +11,16 @@ from antehoc.explanation.prediction import Prediction
 from antehoc.system.terminal import printable
 
 if TYPE_CHECKING:
+    from antehoc.concepts.bank import Concepts
     from antehoc.demo.story import Story
-    from antehoc.editing.changes import ClassChange
+    from antehoc.evaluation.changes import Consequences
     from antehoc.evaluation.figures import Evaluation
+    from antehoc.evaluation.groups import ColumnFigures
     from antehoc.explanation.explanation import Explanation
 
 MOST_TERMS = 8
 MOST_FINDINGS = 3
+MOST_MISTAKES = 5
 WIDEST_COLUMN = 40
 NOT_SHARES = (
     "images",
@@ -57,6 +60,7 @@ def print_prediction(prediction: Prediction) -> None:
         return
     cells = [prediction.image, str(prediction.label), f"{prediction.probability:.1%}"]
     cells += ["unfamiliar"] if prediction.unfamiliar else []
+    cells += ["no subject found"] if prediction.subject_found is False else []
     cells += [f"{key}={value:.2f}" for key, value in (prediction.activations or {}).items() if value]
     print(*map(printable, cells), sep="\t")
 
@@ -127,27 +131,81 @@ def print_findings(findings: Sequence[Finding]) -> None:
     if findings:
         print("\nWorth a look:")
     for finding in findings[:MOST_FINDINGS]:
-        print_lines(f"  {', '.join(finding.concepts)} ({finding.kind.replace('_', ' ')}): {finding.reason}")
+        what = "The surroundings" if finding.is_of_surroundings else ", ".join(finding.concepts)
+        print_lines(f"  {what} ({finding.kind.replace('_', ' ')}): {finding.reason}")
+        if finding.cure:
+            print_lines(f"    To end that: antehoc edit RUN {' '.join(finding.cure)} --out NEW_RUN")
+    if len(findings) > MOST_FINDINGS:
+        print(f"  The report has {len(findings) - MOST_FINDINGS} more.")
 
 
-def print_changes(changes: Sequence["ClassChange"]) -> None:
+def print_column(title: str, figures: "ColumnFigures", concepts: "Concepts") -> None:
+    rows = [(title, "images", "accuracy", "balanced", "weakest class")]
+    for each in figures.values:
+        name = min(each.class_accuracy, key=each.class_accuracy.__getitem__)
+        weakest = f"{each.class_accuracy[name]:.1%} ({name}, {each.class_images[name]:,} images)"
+        rows.append(
+            (each.value, f"{each.images:,}", f"{each.accuracy:.1%}", f"{each.balanced_accuracy:.1%}", weakest)
+        )
+    print()
+    print_rows(rows)
+    worst = figures.worst_group
+    print_lines(f"Worst group: {worst.accuracy:.1%} ({worst.label} with {title} {worst.value})", "")
+    dependent = [
+        (concepts.find(each.concept).title, f"{each.dependence:.0%}", each.strongest_in)
+        for each in figures.concepts[:MOST_TERMS]
+    ]
+    print_rows([("concept", f"dependence on {title}", "strongest in"), *dependent])
+    if len(figures.concepts) > MOST_TERMS:
+        print(f"--json has the other {len(figures.concepts) - MOST_TERMS:,}.")
+
+
+def print_consequences(found: "Consequences", concepts: "Concepts") -> None:
     def share(accuracy: float | None) -> str:
         return "-" if accuracy is None else f"{accuracy:.1%}"
+
+    names = {each.id: each.name for each in (*found.removed, *concepts) if each.name}
+
+    def listed(ids: Iterable[str]) -> str:
+        return ", ".join(f"{key} ({names[key]})" if key in names else key for key in ids)
 
     rows = [
         (
             each.name,
-            ", ".join(each.dropped),
-            ", ".join(each.added),
+            listed(each.dropped),
+            listed(each.added),
             share(each.accuracy_before),
             share(each.accuracy_after),
         )
-        for each in changes
+        for each in found.classes
     ]
-    if rows:
-        print_rows([("class", "dropped", "added", "accuracy before", "after"), *rows])
-    else:
-        print("No class has changed its concepts or its accuracy.")
+    print_rows([("class", "dropped", "added", "accuracy before", "after"), *rows] if rows else [])
+    picked = {key for each in found.classes for key in each.added}
+    print_lines(*(f"No class has picked {listed([key])}." for key in found.added if key not in picked))
+    print_lines(
+        *(
+            f"{key} has become something else, and is no longer called {name!r}."
+            for key, name in found.unnamed.items()
+        )
+    )
+    print(f"\nOn the same {found.images:,} test images:")
+    print_rows(
+        [
+            ("", "before", "after"),
+            *((each.name, share(each.before), share(each.after)) for each in found.figures),
+        ],
+        "  ",
+    )
+    counts = f"{found.now_wrong:,} are now wrong, and {found.now_right:,} now right"
+    print(f"\n{len(found.answers):,} answers changed: {counts}.")
+    worst = [each for each in found.answers if each.before == each.truth][:MOST_MISTAKES]
+    print_rows(
+        (
+            (each.image, f"is {each.truth}", f"now {each.after} ({each.probability_after:.0%})")
+            for each in worst
+        ),
+        "  ",
+    )
 
 
 def print_demo(story: "Story") -> None:

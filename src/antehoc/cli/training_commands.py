@@ -1,8 +1,10 @@
-"""The commands that make or change models: demo, train, edit, name and compare."""
+"""The commands that make or change models: demo, train, edit, update, name and compare."""
 
+import os
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -13,15 +15,21 @@ from antehoc.cli.options import (
     Config,
     Data,
     Json,
+    NewRun,
     Overwrite,
     ReviewFile,
     Run,
+    SubjectOption,
     split_pair,
     with_options,
 )
 from antehoc.config import DEFAULT_BACKBONE, METHODS, Hardware, Settings
+from antehoc.errors import AntehocError
 from antehoc.storage.folder import RunFolder
 from antehoc.system.progress import log
+
+if TYPE_CHECKING:
+    from antehoc.classifier import Classifier
 
 
 def demo(
@@ -40,6 +48,7 @@ def train(
     data: Data,
     out: Annotated[Path, typer.Option(metavar="RUN", help="The folder to save the model in.")],
     attributes: AttributeTable = None,
+    subject: SubjectOption = None,
     review: ReviewFile = None,
     config: Config = None,
     resume: Annotated[
@@ -50,7 +59,7 @@ def train(
     **options: Any,
 ) -> None:
     """Train a model, and write its report."""
-    options |= {"attributes": attributes, "review": review, "config": config}
+    options |= {"attributes": attributes, "subject": subject, "review": review, "config": config}
     try:
         model = antehoc.train(data, out, resume=resume, overwrite=overwrite, **options)
     except KeyboardInterrupt:
@@ -68,7 +77,7 @@ def train(
 
 def edit(
     run: Run,
-    out: Annotated[Path, typer.Option(metavar="NEW_RUN", help="The folder to save the new model in.")],
+    out: NewRun,
     ban: Annotated[
         list[str] | None, typer.Option(metavar="CONCEPT", help="Never look at this again.")
     ] = None,
@@ -78,6 +87,14 @@ def edit(
     forbid: Annotated[
         list[str] | None, typer.Option(metavar="CONCEPT=CLASS", help="Keep one class from using it.")
     ] = None,
+    teach: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=BOXES", help="Make a concept from five to ten boxes.")
+    ] = None,
+    subject: SubjectOption = None,
+    balance_by: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="Fit so that it stops predicting the class; '' for none."),
+    ] = None,
     review: ReviewFile = None,
     data: Annotated[
         str | None, typer.Option(metavar="DATA", help="The training data, if it has moved.")
@@ -85,23 +102,67 @@ def edit(
     overwrite: Overwrite = False,
     as_json: Json = False,
 ) -> None:
-    """Ban, forbid or rename concepts, and save the result as a new run."""
+    """Ban, forbid, rename or teach concepts, or set the subject, and save the result as a new run."""
     model = antehoc.load(run)
     keys = {key for concept in model.concepts for key in (concept.id, concept.title)}
     forbidden: dict[str, list[str]] = {}
     for concept, name in (split_pair(text, "--forbid", keys) for text in forbid or ()):
         forbidden.setdefault(concept, []).append(name)
     names = dict(split_pair(text, "--rename", keys) for text in rename or ())
-    edited = model.edit(ban or (), names, forbidden, review, out=out, data=data, overwrite=overwrite)
+    edited = model.edit(
+        ban or (),
+        names,
+        forbidden,
+        review,
+        subject=subject,
+        teach=_lessons(teach or ()),
+        balance_by=balance_by,
+        out=out,
+        data=data,
+        overwrite=overwrite,
+    )
+    _print_result(edited, model, as_json)
+
+
+def update(
+    run: Run,
+    data: Data,
+    out: NewRun,
+    attributes: AttributeTable = None,
+    overwrite: Overwrite = False,
+    as_json: Json = False,
+) -> None:
+    """Take new images and classes into a reviewed model, and save the result as a new run."""
+    model = antehoc.load(run)
+    _print_result(model.update(data, attributes=attributes, out=out, overwrite=overwrite), model, as_json)
+
+
+def _lessons(texts: Sequence[str]) -> dict[str, str]:
+    """`NAME=BOXES`, where either side may hold an equals sign of its own."""
+    lessons: dict[str, str] = {}
+    for text in texts:
+        cuts = [(text[:place], text[place + 1 :]) for place, letter in enumerate(text) if letter == "="]
+        if not cuts:
+            raise AntehocError(f"--teach {text}: write it as NAME=BOXES.")
+        name, boxes = next((cut for cut in cuts if os.path.isfile(os.path.expanduser(cut[1]))), cuts[0])  # noqa: PTH111, PTH113
+        if name in lessons:
+            raise AntehocError(f"{name!r} is taught twice. Put its boxes into one table.")
+        lessons[name] = boxes
+    return lessons
+
+
+def _print_result(new: "Classifier", old: "Classifier", as_json: bool) -> None:
+    consequences = None if new.run.changes is old.run.changes else new.consequences
     if as_json:
-        for change in edited.changes:
+        for change in consequences.classes if consequences else ():
             printing.print_json(asdict(change))
+        return
+    if consequences is None:
+        print("Only names have changed, and no answer has.")
     else:
-        printing.print_changes(edited.changes)
-        figure = "balanced_accuracy" if edited.test_figures.uneven else "accuracy"
-        before, after = model.test_figures[figure], edited.test_figures[figure]
-        print(f"\n{figure.replace('_', ' ').capitalize()}: {before:.1%} before, {after:.1%} after.")
-        printing.print_lines(f"Open {out / 'report.html'} to check the result.")
+        printing.print_consequences(consequences, new.concepts)
+        printing.print_findings(new.run.info.findings)
+    printing.print_lines("", f"Open {Path(new.folder or '') / 'report.html'} to check the result.")
 
 
 def name(

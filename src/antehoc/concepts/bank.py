@@ -1,6 +1,7 @@
 """The bank of a model's concepts. Everything that outlasts a fit refers to them by id."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import count
 from typing import TYPE_CHECKING, Self
 
@@ -32,7 +33,7 @@ class Concepts(tuple[Concept, ...]):
         """With an id for each new concept, counting on from the `made` that ever were; and the new count."""
         taken = set(self.ids)
         numbers = (number for number in count(made + 1) if f"c{number}" not in taken)
-        concepts = type(self)(concept if concept.id else Concept(f"c{next(numbers)}") for concept in self)
+        concepts = type(self)(replace(concept, id=concept.id or f"c{next(numbers)}") for concept in self)
         return concepts, next(numbers) - 1
 
     @property
@@ -41,6 +42,11 @@ class Concepts(tuple[Concept, ...]):
 
     def of_kind(self, kind: Source) -> Self:
         return type(self)(concept for concept in self if concept.kind == kind)
+
+    @property
+    def parts(self) -> Self:
+        """Those that are no given attribute."""
+        return type(self)(concept for concept in self if concept.kind != "given")
 
     def barred(self, corrections: Iterable[Correction], classes: Sequence[str]) -> NDArray[np.bool_]:
         """(classes, concepts): the pairs that the corrections rule out."""

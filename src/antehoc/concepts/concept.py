@@ -8,7 +8,7 @@ from typing import Literal
 from PIL import Image
 
 Point = tuple[float, float]  # x and y, as fractions of the image's width and height
-Source = Literal["given", "discovered"]  # by annotations, or by the training
+Source = Literal["given", "discovered", "taught"]  # by annotations, by the training, or by boxes
 
 
 @dataclass(frozen=True)

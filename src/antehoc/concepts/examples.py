@@ -10,7 +10,7 @@ from PIL import Image
 
 from antehoc.concepts.concept import Example
 from antehoc.data.dataset import Dataset
-from antehoc.data.images.decoding import decode
+from antehoc.data.images.decoding import Size, decode
 from antehoc.data.images.parallel import thread_pool
 from antehoc.features.geometry import Geometry, peak_positions
 from antehoc.system.arrays import Floats
@@ -36,19 +36,15 @@ def make_examples(
     dataset: Dataset, sightings: Sequence[Sighting], concepts: int, geometry: Geometry
 ) -> list[tuple[Example, ...]]:
     """Each concept's examples in rank order. An image is decoded once, however many concepts it shows."""
-    across, along = sorted((geometry.rows, geometry.columns))
+    across = min(geometry.rows, geometry.columns)
     by_row: dict[int, list[Sighting]] = {}
     for sighting in sightings:
         by_row.setdefault(sighting.row, []).append(sighting)
 
     def of_image(row: int) -> list[tuple[Sighting, Example]]:
         image, _ = decode(dataset.pictures[row], round(across * CROP_PIXELS / CROP_SHARE))
-        scale = np.clip(along * CONTEXT_PIXELS_A_TILE, *CONTEXT_PIXELS) / max(image.size)
-        small = image.resize(
-            (max(round(image.width * scale), 1), max(round(image.height * scale), 1)), reducing_gap=2
-        )
         name, label = dataset.pictures[row].name, dataset.classes[dataset.labels[row]]
-        context = _encode(small, "JPEG")
+        context = thumbnail(image, image.size, geometry)
         made = []
         for each in by_row[row]:
             x, y = peak_positions(each.heat).round(4).tolist()
@@ -63,6 +59,17 @@ def make_examples(
     for sighting, example in sorted(made, key=lambda pair: pair[0].rank):
         examples[sighting.concept].append(example)
     return [tuple(each) for each in examples]
+
+
+def thumbnail(image: Image.Image, size: Size, geometry: Geometry, enlarged: float = 1) -> str:
+    """A small base64 JPEG of a whole image, in the proportions of `size`."""
+    along = np.clip(
+        max(geometry.rows, geometry.columns) * CONTEXT_PIXELS_A_TILE,
+        enlarged * CONTEXT_PIXELS[0],
+        CONTEXT_PIXELS[1],
+    )
+    width, height = (max(round(side * along / max(size)), 1) for side in size)
+    return _encode(image.resize((width, height), reducing_gap=2), "JPEG")
 
 
 def _crop(image: Image.Image, x: float, y: float, geometry: Geometry) -> Image.Image:

@@ -33,11 +33,16 @@ def to_signature(patch: Tensor, space: str) -> str:
     return in_space(base64.b64encode(patch.cpu().numpy().astype("<f2").tobytes()).decode(), space)
 
 
-def from_signature(signature: str, net: Network) -> Tensor:
-    """The unit direction that the signature has for this network's encoder."""
+def typical_patch(signature: str, net: Network) -> Tensor:
+    """The patch that the signature holds, as the backbone gave it."""
     vector = signature.rpartition(":")[2]
     try:
         patch = np.frombuffer(base64.b64decode(vector), "<f2").reshape(net.backbone.width)
     except ValueError:
         raise AntehocError("A concept's signature in the review is damaged. Save the review again.") from None
-    return net.encoder.to_units(torch.tensor(patch).to(net.reference.weight))
+    return torch.tensor(patch).to(net.reference.weight)
+
+
+def from_signature(signature: str, net: Network) -> Tensor:
+    """The unit direction that the signature has for this network's encoder."""
+    return net.encoder.to_units(typical_patch(signature, net))

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +17,9 @@ from antehoc.concepts.examples import Sighting, make_examples
 from antehoc.concepts.signatures import to_signature
 from antehoc.data.dataset import Dataset
 from antehoc.data.sampling import balanced_rows
+from antehoc.features.backbone import Features
 from antehoc.features.extractor import FeatureExtractor
-from antehoc.features.geometry import peak_positions
+from antehoc.features.geometry import patch_places, peak_positions
 from antehoc.model.predictor import Predictor
 from antehoc.system.arrays import Floats
 
@@ -73,7 +75,7 @@ def concept_statistics(
     described = []
     for index, concept in enumerate(concepts):
         concept = _with_shares(concept, activations[:, index] >= SHOWN, at_edge[index], train)
-        if space and patches is not None and concept.kind == "discovered":
+        if space and patches is not None and concept.kind != "given":
             concept = replace(concept, signature=to_signature(patches[index], space))
         described.append(replace(concept, examples=examples[index]))
     typical = float(np.median(familiarity[has_evidence])) if has_evidence.any() else 0.0
@@ -136,9 +138,13 @@ def _typical_patches(
             strongest[sighting.row].append(sighting)
     sums, counts = torch.zeros(concepts, extractor.backbone.width), torch.zeros(concepts, 1)
     batches = extractor.features([train.pictures[row] for row in strongest])
-    images = (patches for features in batches for patches in features.patches.flatten(1, 2).cpu())
-    for seen, patches in zip(strongest.values(), images, strict=True):
+    for seen, features in zip(
+        strongest.values(), chain.from_iterable(map(Features.each, batches)), strict=True
+    ):
+        patches, places = features.patches.flatten(0, 2).cpu(), features.places[0].cpu()
         for sighting in seen:
-            sums[sighting.concept] += patches[sighting.heat.argmax()]
+            peak = patch_places(*sighting.heat.shape)[sighting.heat.argmax()]
+            distances = (places - peak).norm(dim=1) + ~features.visible.flatten().cpu()
+            sums[sighting.concept] += patches[distances.argmin()]
             counts[sighting.concept] += 1
     return sums / counts

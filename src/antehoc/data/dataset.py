@@ -55,6 +55,11 @@ class Dataset:
     notes: tuple[Note, ...] = ()
     made_splits: tuple[str, ...] = ()  # the splits that antehoc drew, not the user
     scale: Scale | None = None  # that of every picture
+    metadata: dict[str, NDArray[np.object_]] = field(
+        default_factory=dict
+    )  # the table's other columns, as text
+    grouped_by: str = ""  # the column among those that gave the groups
+    emphasis: NDArray[np.float32] | None = None  # (images,): how much each counts within its class
 
     def __len__(self) -> int:
         return len(self.pictures)
@@ -82,6 +87,8 @@ class Dataset:
             splits=self.splits[index],
             groups=self.groups[index],
             attributes=self.attributes and replace(self.attributes, values=self.attributes.values[index]),
+            metadata={title: cells[index] for title, cells in self.metadata.items()},
+            emphasis=None if self.emphasis is None else self.emphasis[index],
         )
 
     def scaled(self, scale: Scale | None) -> Self:

@@ -4,10 +4,12 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from antehoc.data.dataset import Dataset, Picture
 from antehoc.data.groups import group_numbers
@@ -22,11 +24,20 @@ SPLIT_WORDS = {
 }
 
 
+@dataclass(frozen=True, eq=False)
+class OtherColumns:
+    """What a table says of its images beside their labels and splits."""
+
+    cells: dict[str, list[str]]
+    group: str = ""  # the title of the column of groups
+
+
 class Sample(NamedTuple):
     picture: Picture
     label: str
     split: str = ""
     group: str = ""
+    row: tuple[OtherColumns, int] | None = None
 
 
 def split_named(name: str) -> str:
@@ -66,7 +77,25 @@ def assemble(samples: Sequence[Sample], origin: str, notes: Iterable[Note] = ())
         splits=np.array([sample.split for sample in samples], dtype="U5"),
         groups=group_numbers([sample.group for sample in samples]),
         notes=(*notes, *_lookalikes(classes)),
+        metadata=_metadata(samples),
+        grouped_by=next((sample.row[0].group for sample in samples if sample.row), ""),
     )
+
+
+def _metadata(samples: Sequence[Sample]) -> dict[str, NDArray[np.object_]]:
+    """A column that only some of the tables have is blank for the other tables' images."""
+    links = defaultdict(list)
+    for place, sample in enumerate(samples):
+        if sample.row:
+            links[sample.row[0]].append((place, sample.row[1]))
+    metadata: dict[str, NDArray[np.object_]] = {}
+    for columns, pairs in links.items():
+        places, rows = np.array(pairs).T
+        for title, cells in columns.cells.items():
+            metadata.setdefault(title, np.full(len(samples), "", object))[places] = np.array(cells, object)[
+                rows
+            ]
+    return metadata
 
 
 def _lookalikes(classes: Sequence[str]) -> list[Note]:

@@ -54,6 +54,30 @@ def assign_splits(dataset: Dataset, seed: int) -> Dataset:
     )
 
 
+def extend_splits(dataset: Dataset, is_new: NDArray[np.bool_], seed: int) -> Dataset:
+    """Splits for the new images. They follow their groups' old images; of the rest, val and test get a share.
+
+    A split that the user made gets none, except of a class that it lacks.
+    """
+    splits = dataset.splits.astype("U5")
+    for name in SPLITS:
+        splits[is_new & np.isin(dataset.groups, dataset.groups[~is_new & (splits == name)])] = name
+    splits = _settled(replace(dataset, splits=splits))
+    groups = _shuffled_groups(dataset, np.where(is_new, splits, "old"), seed)
+    classes = len(dataset.classes)
+    counts = np.bincount(dataset.labels[is_new & (splits == "train")], minlength=classes)
+    left = np.bincount(dataset.labels[splits == "train"], minlength=classes).tolist()
+    for name in ("test", "val"):
+        is_drawn = name in dataset.made_splits and name not in dataset.splits[is_new]
+        is_lacking = np.bincount(dataset.labels[splits == name], minlength=classes) == 0
+        drawn, groups = _draw(
+            groups, dataset.labels.tolist(), _quotas(counts * (is_drawn | is_lacking), SHARE), left
+        )
+        splits[drawn] = name
+    notes = _thin_classes(dataset, np.array(left))
+    return replace(dataset, splits=splits, notes=tuple(dict.fromkeys((*dataset.notes, *notes))))
+
+
 def _settled(dataset: Dataset) -> NDArray[np.str_]:
     """The user's splits, with each undecided image following its group, or else in train."""
     splits = dataset.splits.astype("U5")

@@ -1,25 +1,20 @@
 """Matching what a person asks for, in flags or a review file, with a run's concepts."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-
-import torch
 
 from antehoc.concepts.bank import Concepts
 from antehoc.concepts.concept import Concept
 from antehoc.concepts.corrections import Correction, merged
-from antehoc.concepts.signatures import feature_space, from_signature, in_space
+from antehoc.concepts.signatures import feature_space, in_space
 from antehoc.config import Settings
 from antehoc.data.dataset import Attributes
 from antehoc.errors import AntehocError, unknown
 from antehoc.features.backbone import Backbone
 from antehoc.methods.registry import method_named
-from antehoc.model.network import Network
 from antehoc.storage.review_file import Review
 from antehoc.storage.run_info import RunInfo
 from antehoc.system.progress import log
-
-SAME_THING = 0.7  # the cosine between two signatures
 
 
 def requested(
@@ -43,7 +38,22 @@ def requested(
         for name in set(each.forbid) - set(info.classes):
             raise unknown("class", name, info.classes)
         resolved.append(replace(each, id=concept.id, signature=concept.signature))
+        if each.ban:
+            resolved += [
+                Correction(piece.id, ban=True, signature=piece.signature)
+                for piece in _other_pieces(concept, info)
+            ]
     return merged(resolved)
+
+
+def _other_pieces(concept: Concept, info: RunInfo) -> list[Concept]:
+    """The rest of a mark of which the concept is a piece."""
+    marks = [each.concepts for each in info.findings if each.kind == "stamp" and concept.id in each.concepts]
+    return [
+        part
+        for part in Concepts(info.concepts).parts
+        if part != concept and any(part.id in ids for ids in marks)
+    ]
 
 
 def _open_points(review: Review, info: RunInfo) -> Iterator[Correction]:
@@ -102,28 +112,3 @@ def _where_found(space: str) -> str:
             "does not start from. Use edit on that run, or review the new one."
         )
     return f"can be found again only with --method parts and --backbone {space}, not trained from scratch."
-
-
-def named(
-    concepts: Sequence[Concept], corrections: Sequence[Correction], net: Network
-) -> tuple[Concept, ...]:
-    """The concepts with the names of the corrections: by id, or else by the nearest signature."""
-    result = {concept.id: concept for concept in concepts}
-    for each in corrections:
-        if each.name is None or (each.ban and each.id not in result):
-            continue
-        target = each.id if each.id in result else _nearest(each, list(result.values()), net)
-        if target is None:
-            log.warning("No concept of this model is like %r, so that name is not used.", each.name)
-        else:
-            result[target] = replace(result[target], name=each.name.strip(), suggestion=None)
-    return tuple(result.values())
-
-
-def _nearest(correction: Correction, concepts: Sequence[Concept], net: Network) -> str | None:
-    unnamed = [concept for concept in concepts if concept.signature and concept.name is None]
-    if not unnamed or not correction.signature:
-        return None
-    directions = torch.stack([from_signature(concept.signature, net) for concept in unnamed])
-    cosine, place = (directions @ from_signature(correction.signature, net)).max(0)
-    return unnamed[place].id if cosine >= SAME_THING else None

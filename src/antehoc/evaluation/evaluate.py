@@ -1,13 +1,18 @@
 """Running a model over labelled images and adding up the metrics."""
 
 from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from antehoc.concepts.bank import Concepts
 from antehoc.data.dataset import Dataset
+from antehoc.data.metadata import usual_columns
 from antehoc.evaluation import metrics
 from antehoc.evaluation.figures import Evaluation
+from antehoc.evaluation.groups import column_figures
 from antehoc.model.predictor import Outputs, Predictor
 from antehoc.storage.run_info import RunInfo
 from antehoc.system.arrays import Arrays
@@ -22,9 +27,13 @@ class Measurements(NamedTuple):
 
 
 def measure_images(
-    predictor: Predictor, info: RunInfo, dataset: Dataset, omega: float = OMEGA
+    predictor: Predictor, info: RunInfo, dataset: Dataset, omega: float = OMEGA, by: Sequence[str] = ()
 ) -> Measurements:
-    """`dataset` has the run's classes and, if the run has attributes, those or none."""
+    """`dataset` has the run's classes and, if the run has attributes, those or none.
+
+    Figures are broken down by the columns `by`, or else by those that have few values.
+    """
+    titles = by or usual_columns(dataset)
     task, attributes = predictor.net.task, dataset.attributes
     if attributes is not None and np.isnan(attributes.values).all():
         attributes = None
@@ -32,7 +41,7 @@ def measure_images(
     def measure(outputs: Outputs, rows: slice) -> Arrays:
         labels, keys = dataset.labels[rows], [picture.key for picture in dataset.pictures[rows]]
         found = metrics.per_image(task, outputs, labels, keys, len(info.concept_groups), omega)
-        if attributes is not None:
+        if attributes is not None or titles:
             found["activations"] = outputs.activations
         if attributes is not None and info.concept_groups:
             logits = metrics.after_corrections(outputs, attributes.values[rows], info.concept_groups)
@@ -40,7 +49,9 @@ def measure_images(
         return found
 
     images = predictor.gather(dataset.pictures, measure)
-    return Measurements(_summarise(images, task, info, dataset, omega), images)
+    right, ids = images["answer"] == dataset.labels, Concepts(info.concepts).ids
+    columns = {title: column_figures(dataset, title, right, images["activations"], ids) for title in titles}
+    return Measurements(replace(_summarise(images, task, info, dataset, omega), by=columns), images)
 
 
 def _summarise(images: Arrays, task: Task, info: RunInfo, dataset: Dataset, omega: float) -> Evaluation:
@@ -50,11 +61,12 @@ def _summarise(images: Arrays, task: Task, info: RunInfo, dataset: Dataset, omeg
     confusion = sorted(Counter(zip(labels.tolist(), images["answer"].tolist(), strict=True)).items())
     given_share = round(float(images["given_evidence"].sum() / (images["evidence"].sum() + 1e-12)), 5)
     error = f1 = None
-    if "activations" in images and dataset.attributes is not None:
+    if dataset.attributes is not None and not np.isnan(dataset.attributes.values).all():
         truth = dataset.attributes.values
         error = metrics.explanation_error(images["activations"], truth, matched=bool(info.concept_groups))
         f1 = metrics.attribute_f1(images["activations"], truth, info.concept_groups)
-    steps = 1 + (info.method.most_terms(info.settings) or metrics.DELETION_STEPS)
+    taught = len(Concepts(info.concepts).of_kind("taught"))
+    steps = 1 + taught + (info.method.most_terms(info.settings) or metrics.DELETION_STEPS)
     is_yes_or_no = len(classes) == 2 or task.normal is not None
     return Evaluation(
         images=len(dataset),

@@ -1,10 +1,11 @@
 """The figures that `evaluate` returns. `docs/metrics.md` defines each."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from antehoc.concepts.audit.finding import Finding
 from antehoc.data.notes import Note
+from antehoc.evaluation.groups import ColumnFigures
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,6 +44,7 @@ class Evaluation:
     reference_balanced_accuracy: float | None = None
     auc: float | None = None  # with two classes, or of the normal class against all others
     uneven: bool = False  # whether plain accuracy misleads, since classes differ in size
+    by: dict[str, ColumnFigures] = field(default_factory=dict)  # by columns of the table
 
     @property
     def weakest_class(self) -> str:

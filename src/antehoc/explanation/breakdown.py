@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from antehoc.concepts.bank import Concepts
 from antehoc.errors import AntehocError, unknown
+from antehoc.explanation.subject import Subject
 from antehoc.features.geometry import peak_positions
 from antehoc.system.arrays import Floats
 from antehoc.tasks import Task
@@ -50,6 +51,7 @@ class Breakdown:
     unfamiliar: bool = False
     chosen_rival: str | None = None
     task: Task = field(default_factory=Task)
+    subject: Subject | None = None  # for a model that sees nothing else
 
     @cached_property
     def concept_logits(self) -> Floats:
@@ -103,6 +105,8 @@ class Breakdown:
                 f"The concepts disagree with the answer: they point to {self.concept_label}, "
                 f"while the reference head answers {self.label}."
             )
+        if self.subject is not None and not self.subject.found:
+            return "No subject was found in this image. The answer rests on the place that is most like one."
         return "This image is unfamiliar: little known evidence was found in it." if self.unfamiliar else None
 
     @property
@@ -163,7 +167,7 @@ class Breakdown:
         return replace(self, chosen_rival=other)
 
     @property
-    def subject(self) -> str:
+    def pixel_hash(self) -> str:
         """A hash of what the model saw, by which a plot tells which image it is of."""
         return xxhash.xxh3_64_hexdigest(self.pixels.tobytes())
 

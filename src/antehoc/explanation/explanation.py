@@ -28,7 +28,12 @@ class Explanation(Breakdown):
             "unfamiliar",
         )
         terms = [{key: value for key, value in vars(term).items() if key != "heat"} for term in self.concepts]
-        return {name: getattr(self, name) for name in fields} | {"caveat": self.caveat, "concepts": terms}
+        subject = {} if self.subject is None else {"subject": self.subject.to_dict()}
+        return (
+            {name: getattr(self, name) for name in fields}
+            | {"caveat": self.caveat, "concepts": terms}
+            | subject
+        )
 
     def to_frame(self) -> "pd.DataFrame":
         """The concepts as a table."""

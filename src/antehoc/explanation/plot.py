@@ -21,6 +21,7 @@ _WIDE = 2.5  # from this ratio of its sides on, the image lies above the table, 
 _CLOSE_UP = 20  # patches a side, at most, in the picture of one concept's map
 _NAMES, _HEAT, _EXAMPLES, _BARS = 584, 870, 990, 1202  # where each column of the table starts
 _TINT, _FAINTEST = 0.12, 0.1  # the strongest map's opacity; the share of it from which a map is drawn
+_UNSEEN = 0.6  # how far the surroundings of a subject are faded
 _TALL, _SHORT = 98, 32  # the height of a row with pictures, and of one without
 
 
@@ -63,6 +64,8 @@ def draw_explanation(explanation: Breakdown) -> bytes:
     scale = max(2, max(explanation.pixels.shape) / max(width, height))
     size = max(round(scale * width), 1), max(round(scale * height), 1)
     photo = Image.fromarray(explanation.pixels).resize(size, Image.Resampling.LANCZOS)
+    if explanation.subject is not None:
+        photo = _with_outline(photo, explanation.subject.heat)
     marked = _with_maps(photo, terms)
     place = sheet.picture(marked, (MARGIN, top, room, height))
     _mark_peaks(sheet, terms, place, explanation.original_size)
@@ -70,7 +73,7 @@ def draw_explanation(explanation: Breakdown) -> bytes:
         close_up = _lit(photo, strongest.heat, _window(strongest, explanation.original_size, photo.size))
         sheet.picture(close_up, (MARGIN, table_top, _PHOTO, min(table, _PHOTO)))
     _draw_table(sheet, explanation, terms, photo, table_top)
-    return sheet.png(explanation.subject)
+    return sheet.png(explanation.pixel_hash)
 
 
 def _terms(explanation: Breakdown) -> list[_Term]:
@@ -198,6 +201,19 @@ def _lit(photo: Image.Image, heat: Floats, box: tuple[int, int, int, int]) -> Im
     night = 0.46 * np.asarray(photo.convert("L"))[..., None] + (6, 10, 34)
     glow = 0.55 * np.asarray(photo) + 0.45 * np.array([255, 214, 70])
     return Image.fromarray((night + light * (glow - night)).astype(np.uint8))
+
+
+def _with_outline(photo: Image.Image, heat: Floats) -> Image.Image:
+    """The photo, faded where the model did not see it."""
+    inside = (
+        np.asarray(Image.fromarray(heat.astype(np.float32)).resize(photo.size, Image.Resampling.BILINEAR))
+        > 0.5
+    )
+    mask = Image.fromarray(inside).convert("L")
+    faded = Image.blend(photo, Image.new("RGB", photo.size, PAPER), _UNSEEN)
+    faded.paste(photo, mask=mask)
+    faded.paste(INK, mask=mask.filter(ImageFilter.FIND_EDGES).filter(ImageFilter.MaxFilter(3)))
+    return faded
 
 
 def _with_maps(photo: Image.Image, terms: Sequence[_Term]) -> Image.Image:

@@ -10,6 +10,7 @@ from antehoc.data.images.decoding import Loaded, load_batches
 from antehoc.errors import ImageError
 from antehoc.explanation.explanation import Explanation
 from antehoc.explanation.prediction import Prediction
+from antehoc.explanation.subject import Subject
 from antehoc.features.extractor import upload
 from antehoc.model.network import Network
 from antehoc.model.predictor import Outputs, Predictor
@@ -34,6 +35,7 @@ def predictions(
                 label=info.classes[answer],
                 probability=float(probabilities[row, answer]),
                 unfamiliar=bool(outputs.familiarity[row] < info.familiar_from),
+                subject_found=None if outputs.subjects_found is None else bool(outputs.subjects_found[row]),
                 activations=dict(zip(ids, outputs.activations[row].tolist(), strict=True))
                 if activations
                 else None,
@@ -52,6 +54,9 @@ def explanations(
 def explain_batch(net: Network, info: RunInfo, seen: Seen, outputs: Outputs) -> Iterator[Explanation]:
     concepts = Concepts(info.concepts)
     for row, (picture, loaded) in enumerate(seen):
+        subject = None
+        if outputs.outlines is not None and outputs.subjects_found is not None:
+            subject = Subject(bool(outputs.subjects_found[row]), outputs.outlines[row], loaded.original_size)
         yield Explanation(
             image=picture.name,
             pixels=loaded.pixels,
@@ -66,6 +71,7 @@ def explain_batch(net: Network, info: RunInfo, seen: Seen, outputs: Outputs) -> 
             reference_logits=None if net.answers_by_concepts else outputs.reference_logits[row],
             unfamiliar=bool(outputs.familiarity[row] < info.familiar_from),
             task=net.task,
+            subject=subject,
         )
 
 

@@ -17,6 +17,7 @@ class Prediction:
     unfamiliar: bool | None = None  # little known evidence was found
     activations: dict[str, float] | None = None  # by concept id, where asked for
     error: str | None = None
+    subject_found: bool | None = None  # for a model that looks only at the subject
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `antehoc predict --json` prints."""

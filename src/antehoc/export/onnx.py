@@ -46,6 +46,9 @@ class OnnxOutputs(NamedTuple):
     concept_answer: Tensor  # (images,): the class that the concepts point to
 
 
+SUBJECT_OUTPUTS = ("outline", "subject_found")  # these follow in a model with a subject; see `Outline`
+
+
 class Deployed(nn.Module):
     """A copy of a run's network, from (images, height, width, 3) uint8 pixels to `OnnxOutputs`."""
 
@@ -53,15 +56,19 @@ class Deployed(nn.Module):
         super().__init__()
         self.net = deepcopy(run.net).to("cpu", torch.float32).requires_grad_(False)
         self.familiar_from = run.info.familiar_from
+        self.names = OnnxOutputs._fields + (SUBJECT_OUTPUTS if run.info.subject else ())
         self.eval()
 
-    def forward(self, images: Tensor) -> OnnxOutputs:
-        output = self.net(images.permute(0, 3, 1, 2))
-        decision = decide(output, self.net.task)
+    def forward(self, images: Tensor) -> tuple[Tensor, ...]:
+        images = images.permute(0, 3, 1, 2)
+        features = self.net.focus(self.net.backbone, images)
+        output, outline = self.net.from_features(features, images), features.outline
+        assert output.maps is not None
+        decision = decide(output, self.net.task, outline)
         rivals = self.net.task.rivals(output.logits)
         has_rival, rivals = (rivals >= 0).float(), rivals.clamp(min=0)
         against = has_rival[:, None] * weights_for(output, rivals) * output.activations
-        return OnnxOutputs(
+        outputs = OnnxOutputs(
             probabilities=self.net.task.probabilities(output.logits),
             activations=output.activations,
             contributions=decision.contributions - against,
@@ -70,6 +77,7 @@ class Deployed(nn.Module):
             unfamiliar=decision.familiarity < self.familiar_from,
             concept_answer=decision.concept_answers,
         )
+        return tuple(outputs) if outline is None else (*outputs, outline.heat, outline.found)
 
 
 def export_onnx(run: Run, path: Path) -> None:
@@ -81,7 +89,7 @@ def export_onnx(run: Run, path: Path) -> None:
     with new_output(path, ONNX) as scratch:
         try:
             model = _trace(module, pixels)
-            onnx.helper.set_model_props(model, _metadata(run.info, run.net.backbone.geometry))
+            onnx.helper.set_model_props(model, _metadata(run.info, run.net.geometry))
             content = model.SerializeToString()
             del model
             difference = _difference(_session(runtime, content), module, pixels)
@@ -106,7 +114,7 @@ def _example_pixels(run: Run) -> NDArray[np.uint8]:
     strongest = [concept.examples[0] for concept in run.info.concepts if concept.examples]
     pictures = [Picture(each.image, base64.b64decode(each.context)) for each in strongest]
     places = np.linspace(0, len(pictures) - 1, CHECKED_IMAGES).astype(int)
-    return np.stack([load(pictures[place], run.net.backbone.geometry.size).pixels for place in places])
+    return np.stack([load(pictures[place], run.net.geometry.size).pixels for place in places])
 
 
 def _trace(module: Deployed, pixels: NDArray[np.uint8]) -> Any:
@@ -115,7 +123,7 @@ def _trace(module: Deployed, pixels: NDArray[np.uint8]) -> Any:
             module,
             (torch.tensor(pixels[:TRACED_BATCH]),),
             input_names=[INPUT],
-            output_names=OnnxOutputs._fields,
+            output_names=module.names,
             dynamic_shapes=({0: torch.export.Dim("batch")},),
             dynamo=True,
             verbose=False,
@@ -156,7 +164,7 @@ def _difference(session: Any, module: Deployed, pixels: NDArray[np.uint8]) -> st
     expected = module(torch.tensor(pixels))
     for size in (len(pixels), 1):
         batches = [session.run(None, {INPUT: each}) for each in np.split(pixels, len(pixels) // size)]
-        for name, wanted, *parts in zip(OnnxOutputs._fields, expected, *batches, strict=True):
+        for name, wanted, *parts in zip(module.names, expected, *batches, strict=True):
             close = np.isclose(np.concatenate(parts), wanted.numpy(), rtol=TOLERANCE, atol=TOLERANCE)
             # Rounding can tip one picture over a ban's threshold, or a tie between two classes.
             if sum(not picture.all() for picture in close) > 1:

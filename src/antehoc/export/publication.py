@@ -1,4 +1,4 @@
-"""The files of a run that strangers may read: no local paths, no test images, and a model card."""
+"""The files of a run that strangers may read: a model card, and no paths, test images or table columns."""
 
 from dataclasses import replace
 from pathlib import PureWindowsPath
@@ -17,7 +17,7 @@ from antehoc.system.files import to_json
 def published_files(run: Run, evaluation: Evaluation, repo_id: str = "USER/REPO") -> dict[str, bytes]:
     """By name. The images' content keys stay, so that `edit` can find them again in DATA."""
     # Notes quote paths within their sentences. Only the one that qualifies the figures is kept.
-    evaluation = replace(evaluation, notes=[note for note in evaluation.notes if SEEN in note.message])
+    evaluation = replace(evaluation, notes=[note for note in evaluation.notes if SEEN in note.message], by={})
     pictures = tuple(Picture(_file_name(each.name), None, each.key) for each in run.dataset.pictures)
     concepts = tuple(
         replace(each, examples=tuple(replace(one, image=_file_name(one.image)) for one in each.examples))
@@ -26,7 +26,8 @@ def published_files(run: Run, evaluation: Evaluation, repo_id: str = "USER/REPO"
     run = replace(
         run,
         info=replace(run.info, source=None, concepts=concepts),
-        data=replace(run.dataset, pictures=pictures, notes=()),
+        data=replace(run.dataset, pictures=pictures, notes=(), metadata={}, grouped_by=""),
+        changes=Run.changes,  # it shows test images
         evaluation=to_json(evaluation),
     )
     return run.files() | {

@@ -1,15 +1,18 @@
 """Any image network, seen as one pooled vector and a grid of patch vectors."""
 
 import math
+from collections.abc import Iterator, Sequence
 from copy import copy
 from typing import NamedTuple, Self
 
 import torch
 from timm.models.pit import PoolingVisionTransformer
 from torch import Tensor, nn
+from torch.nn import functional
 
 from antehoc.errors import AntehocError
-from antehoc.features.geometry import Geometry, patch_places
+from antehoc.features import transformer
+from antehoc.features.geometry import Geometry, Outline, patch_places
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
@@ -24,11 +27,34 @@ class Features(NamedTuple):
 
     pooled: Tensor  # (images, width)
     patches: Tensor  # (images, rows, columns, width)
+    shown: Tensor | None = None  # (images, rows, columns): false for a patch that nothing may read
+    outline: Outline | None = None  # with a subject, the patches cover its window and not the image
 
     @property
     def places(self) -> Tensor:
-        """Where the patches lie in the image; see `patch_places`."""
-        return patch_places(*self.patches.shape[1:3])
+        """Where the patches lie in their images, (images, patches, 2); see `patch_places`."""
+        if self.outline is not None:
+            return self.outline.places(*self.patches.shape[1:3])
+        places = patch_places(*self.patches.shape[1:3]).to(self.patches.device)
+        return places.expand(len(self.patches), -1, -1)
+
+    @property
+    def visible(self) -> Tensor:
+        """`shown`, also where all are."""
+        return torch.ones_like(self.patches[..., 0], dtype=torch.bool) if self.shown is None else self.shown
+
+    def over_image(self, maps: Tensor) -> Tensor:
+        """(images, maps, rows, columns) of the patches, as maps over the whole images."""
+        return maps if self.outline is None else self.outline.put_back(maps * self.visible[:, None])
+
+    def each(self) -> Iterator["Features"]:
+        """Batches of one image."""
+        return (self.take(slice(row, row + 1)) for row in range(len(self.pooled)))
+
+    def take(self, rows: Tensor | slice) -> "Features":
+        shown = None if self.shown is None else self.shown[rows]
+        outline = None if self.outline is None else Outline._make(each[rows] for each in self.outline)
+        return Features(self.pooled[rows], self.patches[rows], shown, outline)
 
 
 class Backbone(nn.Module):
@@ -81,42 +107,67 @@ class Backbone(nn.Module):
         """The rows and columns of a whole image's patches."""
         return self.geometry.rows * self.shape[0], self.geometry.columns * self.shape[1]
 
-    def forward(self, images: Tensor) -> Features:
-        return self.join(self.on_tiles(self.cut(images)))
+    def forward(self, images: Tensor, shown: Tensor | None = None) -> Features:
+        """No pixel of a patch that is not `shown` has any say."""
+        return self.join(self.on_tiles(*self.cut(images, shown)))
 
-    def cut(self, images: Tensor) -> Tensor:
-        """Each image's tiles, row by row: (images * tiles, 3, size, size)."""
+    def cut(self, images: Tensor, shown: Tensor | None = None) -> list[Tensor]:
+        """The arguments of `on_tiles`: each image's tiles row by row, and those of `shown`."""
+        planes = [images] if shown is None else [images, shown[:, None]]
         if self.geometry.tiles == 1:
-            return images
-        by_row = images.unflatten(2, (self.geometry.rows, self.size))
-        by_tile = by_row.unflatten(4, (self.geometry.columns, self.size))
-        return by_tile.permute(0, 2, 4, 1, 3, 5).flatten(0, 2)
+            return planes
+        by_row = (each.unflatten(2, (self.geometry.rows, -1)) for each in planes)
+        by_tile = (each.unflatten(4, (self.geometry.columns, -1)) for each in by_row)
+        return [each.permute(0, 2, 4, 1, 3, 5).flatten(0, 2) for each in by_tile]
 
-    def join(self, of_tiles: Features) -> Features:
+    def join(self, of_tiles: Sequence[Tensor]) -> Features:
         """Whole images' features from their tiles': the patches in one grid, and the mean of the pooled."""
         if self.geometry.tiles == 1:
-            return of_tiles
+            return Features(of_tiles[0], of_tiles[1])
         pooled, patches = (
             each.unflatten(0, (-1, self.geometry.rows, self.geometry.columns)) for each in of_tiles
         )
         return Features(pooled.mean((1, 2)), patches.transpose(2, 3).flatten(3, 4).flatten(1, 2))
 
-    def on_tiles(self, images: Tensor) -> Features:
-        output = self._run_body(images)
+    def on_tiles(self, images: Tensor, shown: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """Pooled features and patches. `shown` is (images, 1, rows, columns); the others get their mean."""
+        output = self._run_body(images) if shown is None else self._run_on_shown(images, shown)
+        patches, prefix = output, 0
         if output.ndim == 3:
             rows = self.shape[0] * images.shape[2] // self.size
             columns = self.shape[1] * images.shape[3] // self.size
             prefix = output.shape[1] - rows * columns  # class and register tokens, which belong to no place
             patches = output[:, prefix:].unflatten(1, (rows, columns))
-            if prefix and getattr(self.body, "global_pool", "token") == "token":
-                return Features(output[:, 0], patches)
-        else:
-            patches = output
-        return Features(patches.mean((1, 2)), patches)
+        if shown is not None:
+            counted = shown.permute(0, 2, 3, 1)
+            mean = (patches * counted).sum((1, 2), keepdim=True) / counted.sum((1, 2), keepdim=True).clamp(
+                min=1
+            )
+            patches = torch.where(counted, patches, mean)
+        has_token = prefix and getattr(self.body, "global_pool", "token") == "token"
+        return output[:, 0] if has_token else patches.mean((1, 2)), patches
+
+    def saliency(self, images: Tensor) -> tuple[Tensor]:
+        """How much each patch of a tile has to do with what the backbone sees in it, (images, patches)."""
+        if transformer.is_plain(self.body):
+            return (transformer.class_attention(self.body, self._as_input(images)),)
+        pooled, patches = self.on_tiles(images)
+        return ((patches.flatten(1, 2).float() * pooled[:, None].float()).sum(2),)
+
+    def _as_input(self, images: Tensor) -> Tensor:
+        return self.normalise(images).to(next(self.body.parameters(), self.mean).dtype)
+
+    def _run_on_shown(self, images: Tensor, shown: Tensor) -> Tensor:
+        """A transformer goes without the other patches. Any other network finds them a plain grey."""
+        if transformer.is_plain(self.body):
+            return transformer.on_shown(self.body, self._as_input(images), shown.flatten(1))
+        return self._run_body(
+            self.normalise(images) * functional.interpolate(shown.float(), images.shape[2:])
+        )
 
     def _run_body(self, images: Tensor) -> Tensor:
         """(images, tokens, width), or else (images, rows, columns, width)."""
-        images = self.normalise(images).to(next(self.body.parameters(), self.mean).dtype)
+        images = self._as_input(images)
         # PiT returns its class tokens alone. Runs with a grid of one cell were trained on those.
         if isinstance(self.body, PoolingVisionTransformer) and self.shape[:2] != (1, 1):
             class_tokens, (last_map,) = self.body.forward_intermediates(images, indices=1)

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ import xxhash
 
 from antehoc.errors import AntehocError
 from antehoc.system.files import cache_folder, write
-from antehoc.system.progress import log
+from antehoc.system.progress import log, track
 
 DEFAULT_LIMIT_GB = 10.0
 CHECKSUM_BYTES = 8
@@ -67,6 +67,27 @@ class Cache:
         """Store an entry, evicting the longest unused ones to make room."""
         if self._admit(content):
             self._store(key, content)
+
+    def through(
+        self,
+        keys: Sequence[str],
+        compute: Callable[[Sequence[int]], Iterator[bytes]],
+        backlog: int,
+        title: str = "",
+    ) -> Iterator[bytes]:
+        """The entry of each key. `compute` makes those that are missing, from their places among the keys."""
+        cached = [key in self for key in keys]
+        missing = [place for place, hit in enumerate(cached) if not hit]
+        fresh = track(compute(missing), title, len(missing)) if title else compute(missing)
+        with self.writing(backlog) as put:
+            for place, (key, hit) in enumerate(zip(keys, cached, strict=True)):
+                entry = self.get(key) if hit else None
+                if entry is None:
+                    entry = next(compute([place]) if hit else fresh)  # a hit may be damaged
+                    put(key, entry)
+                yield entry
+        if missing:
+            next(fresh, None)  # ends the progress bar and the decoding threads
 
     @contextmanager
     def writing(self, backlog: int) -> Iterator[Callable[[str, bytes], None]]:

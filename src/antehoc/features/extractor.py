@@ -1,9 +1,10 @@
 """From pictures to their features, through the cache."""
 
-import struct
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from functools import cached_property, partial
 from itertools import islice
+from typing import Self
 
 import numpy as np
 import torch
@@ -15,25 +16,35 @@ from antehoc.data.dataset import Picture
 from antehoc.data.images.batches import pixel_batches
 from antehoc.features.backbone import Backbone, Features
 from antehoc.features.cache import Cache
+from antehoc.features.entries import HEADER, pack, unpack
+from antehoc.features.focus import Focus
+from antehoc.features.geometry import Geometry
 from antehoc.features.runtime import Runtime
 from antehoc.system.gathering import gather
-from antehoc.system.progress import track
 from antehoc.system.workers import Workers
 
 PREPROCESSING = "whole image, bicubic"  # part of the fingerprint: change it along with data/images/
-LARGEST_HALF = 65_504
 CPU_BATCH = 32  # tiles' features: larger ones gain nothing in the heads
-GRID = struct.Struct("<II")  # a cache entry starts with its rows and columns, and goes on in fp16
 
 
 class FeatureExtractor:
-    """A frozen backbone on a device."""
+    """A frozen backbone on a device, which sees what its `focus` lets through."""
 
-    def __init__(self, backbone: Backbone, workers: Workers) -> None:
+    def __init__(self, backbone: Backbone, workers: Workers, focus: Focus | None = None) -> None:
         self.backbone = backbone.to(workers.device)
         self.workers = workers
-        self.geometry = backbone.geometry
+        self.focus = (focus or Focus()).to(workers.device)
         self.refresh()
+
+    @property
+    def geometry(self) -> Geometry:
+        return self.focus.geometry(self.backbone)
+
+    def focused(self, focus: Focus) -> Self:
+        """With another focus, on the same running backbone."""
+        twin = copy(self)
+        twin.focus = focus.to(self.workers.device)
+        return twin
 
     def refresh(self) -> None:
         """Call it when the backbone's weights have changed."""
@@ -43,17 +54,16 @@ class FeatureExtractor:
 
     @cached_property
     def fingerprint(self) -> str:
-        """A hash of all that decides the features but the image: weights, geometry and precision."""
-        digest = xxhash.xxh3_128(
-            f"{PREPROCESSING} {self.geometry} {self.workers.dtype} {self.backbone}".encode()
-        )
+        """A hash of the weights, geometry and precision. With the image and the focus, they decide all."""
+        facts = (PREPROCESSING, HEADER.format, self.backbone.geometry, self.workers.dtype, self.backbone)
+        digest = xxhash.xxh3_128(" ".join(map(str, facts)).encode())
         for value in self.backbone.state_dict().values():
             digest.update(value.cpu().contiguous().numpy().data)
         if not type(self.backbone.body).__module__.startswith("timm."):
             # A user's module can change its code and keep its weights: its output gives that away.
-            width, height = self.geometry.size
+            width, height = self.backbone.geometry.size
             noise = np.random.default_rng(0).integers(256, size=(height, width, 3), dtype=np.uint8)
-            patches = self.from_images(upload([noise], self.workers.device)).patches
+            patches = self._runtime(upload([noise], self.workers.device)).patches
             digest.update(patches.float().cpu().numpy().tobytes())
         return digest.hexdigest()
 
@@ -62,20 +72,69 @@ class FeatureExtractor:
         for pixels in pixel_batches(pictures, self.geometry.size, self.batch_size):
             yield upload(pixels, self.workers.device)
 
+    @torch.no_grad()
     def from_images(self, images: Tensor) -> Features:
         """The features of images on the device, past the cache."""
-        return self._runtime(images)
+        return self.focus(self.backbone, images, self._runtime)
 
     def features(self, pictures: Sequence[Picture], turns: int = 0) -> Iterator[Features]:
         """The features of checked pictures after some quarter turns, a batch at a time."""
+        done = 0
+        for features in self.unveiled(pictures, turns):
+            some = pictures[done : done + len(features.pooled)]
+            done += len(some)
+            veil = self.focus.veil
+            yield features if veil is None else self.without(veil(features), features, some, turns)
+
+    def unveiled(self, pictures: Sequence[Picture], turns: int = 0) -> Iterator[Features]:
+        """`features`, as they are before any ban."""
+
+        def compute(rows: Sequence[int]) -> Iterator[bytes]:
+            for images in self.images([pictures[row] for row in rows]):
+                yield from pack(
+                    self.focus.unveiled(self.backbone, images.rot90(turns, (2, 3)), self._runtime)
+                )
+
         on_cpu = self.workers.device.type == "cpu"
         step = max(CPU_BATCH // self.geometry.tiles, 1) if on_cpu else self.batch_size
-        entries = self._entries(pictures, turns, backlog=step)
+        entries = self._cache.through(self._keys(pictures, turns), compute, step, "Looking at the images")
         while batch := list(islice(entries, step)):
-            rows, columns = GRID.unpack_from(batch[0])
-            values = np.stack([np.frombuffer(entry, np.float16, offset=GRID.size) for entry in batch])
-            tokens = torch.from_numpy(values).to(self.workers.device).view(len(batch), 1 + rows * columns, -1)
-            yield Features(tokens[:, 0], tokens[:, 1:].unflatten(1, (rows, columns)))
+            yield unpack(batch, self.workers.device)
+
+    def without(
+        self, hidden: Tensor, features: Features, pictures: Sequence[Picture], turns: int = 0
+    ) -> Features:
+        """The pictures' unveiled `features`, without the `hidden` patches."""
+
+        def compute(rows: Tensor) -> Iterator[bytes]:
+            batches = self.images([pictures[row] for row in rows.tolist()])
+            for some, images in zip(rows.split(self.batch_size), batches, strict=True):
+                turned = images.rot90(turns, (2, 3))
+                yield from pack(
+                    self.focus.without(
+                        hidden[some], features.take(some), self.backbone, turned, self._runtime
+                    )
+                )
+
+        def again(rows: Tensor) -> Features:
+            keys = self._keys([pictures[row] for row in rows.tolist()], turns)
+            keys = [f"{key} without {_digest(mask)}" for key, mask in zip(keys, hidden[rows], strict=True)]
+            entries = self._cache.through(keys, lambda missing: compute(rows[list(missing)]), len(keys))
+            return unpack(list(entries), self.workers.device)
+
+        return self.focus.veiled(features, hidden, again)
+
+    def saliency(self, pictures: Sequence[Picture]) -> Tensor:
+        """See `Backbone.saliency`. It is for a backbone of one tile, without a focus."""
+
+        def compute(rows: Sequence[int]) -> Iterator[bytes]:
+            for images in self.images([pictures[row] for row in rows]):
+                yield from (each.tobytes() for each in self._runtime.saliency(images).cpu().numpy())
+
+        keys = [f"{key} saliency" for key in self._keys(pictures, 0)]
+        entries = self._cache.through(keys, compute, len(keys))
+        values = np.stack([np.frombuffer(entry, np.float32) for entry in entries])
+        return torch.from_numpy(values).to(self.workers.device)
 
     @torch.no_grad()
     def gather(
@@ -96,26 +155,13 @@ class FeatureExtractor:
     def _cache(self) -> Cache:
         return Cache()
 
-    def _entries(self, pictures: Sequence[Picture], turns: int, backlog: int) -> Iterator[bytes]:
-        keys = [f"{self.fingerprint} {turns} {each.key}{each.scale or ''}" for each in pictures]
-        cached = [key in self._cache for key in keys]
-        missing = [picture for picture, hit in zip(pictures, cached, strict=True) if not hit]
-        fresh = track(self._compute(missing, turns), "Looking at the images", len(missing))
-        with self._cache.writing(backlog) as put:
-            for picture, key, hit in zip(pictures, keys, cached, strict=True):
-                entry = self._cache.get(key) if hit else None
-                if entry is None:
-                    entry = next(self._compute([picture], turns) if hit else fresh)  # a hit may be damaged
-                    put(key, entry)
-                yield entry
-        next(fresh, None)  # ends the progress bar and the decoding threads
+    def _keys(self, pictures: Sequence[Picture], turns: int) -> list[str]:
+        subject = "" if self.focus.finder is None else _digest(self.focus.finder.weights)
+        return [f"{self.fingerprint}{subject} {turns} {each.key}{each.scale or ''}" for each in pictures]
 
-    def _compute(self, pictures: Sequence[Picture], turns: int) -> Iterator[bytes]:
-        for images in self.images(pictures):
-            pooled, patches = self.from_images(images.rot90(turns, (2, 3)))
-            tokens = torch.cat([pooled[:, None], patches.flatten(1, 2)], 1).half()
-            for values in tokens.clamp(-LARGEST_HALF, LARGEST_HALF).cpu().numpy():
-                yield GRID.pack(*patches.shape[1:3]) + values.tobytes()
+
+def _digest(values: Tensor) -> str:
+    return xxhash.xxh3_64_hexdigest(values.cpu().numpy().tobytes())
 
 
 def upload(pixels: Sequence[NDArray[np.uint8]], device: torch.device) -> Tensor:

@@ -1,7 +1,7 @@
 """Running a frozen backbone as fast as the device allows, within its memory."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property
 
@@ -33,32 +33,33 @@ class Runtime:
         tiles = self._at_once * (self._streams * TURNS_PER_STREAM if on_cpu else 1)
         self.batch_size = max(tiles // backbone.geometry.tiles, 1)
 
-    def __call__(self, images: Tensor) -> Features:
-        tiles = self._source.cut(images)
-        while True:
-            try:
-                return self._source.join(self._run(tiles.split(self._at_once)))
-            except RuntimeError as error:
-                if self._at_once == 1 or not is_out_of_memory(error):
-                    raise
-                self._at_once //= 2
-                log.warning("Memory ran out; going on with %d images at a time.", self._at_once)
+    def __call__(self, images: Tensor, shown: Tensor | None = None) -> Features:
+        return self._source.join(self._in_pieces(self._backbone.on_tiles, self._source.cut(images, shown)))
+
+    def saliency(self, images: Tensor) -> Tensor:
+        """See `Backbone.saliency`."""
+        return self._in_pieces(self._backbone.saliency, [images])[0]
 
     @cached_property
     def _backbone(self) -> Backbone:
         return frozen_copy(self._source, self._workers.device, self._workers.dtype)
 
-    def _run(self, pieces: Sequence[Tensor]) -> Features:
-        backbone = self._backbone
-
-        def run(tiles: Tensor) -> Features:
+    def _in_pieces(self, work: Callable[..., Sequence[Tensor]], tiles: Sequence[Tensor]) -> list[Tensor]:
+        def run(*pieces: Tensor) -> Sequence[Tensor]:
             with torch.no_grad(), self._workers.autocast():
-                return backbone.on_tiles(tiles)
+                return work(*pieces)
 
-        parallel = self._streams > 1 and len(pieces) > 1
-        results = _stream_pool(self._streams).map(run, pieces) if parallel else map(run, pieces)
-        pooled, patches = zip(*results, strict=True)
-        return Features(torch.cat(pooled), torch.cat(patches))
+        while True:
+            pieces = [each.split(self._at_once) for each in tiles]
+            parallel = self._streams > 1 and len(pieces[0]) > 1
+            try:
+                results = _stream_pool(self._streams).map(run, *pieces) if parallel else map(run, *pieces)
+                return [torch.cat(parts) for parts in zip(*results, strict=True)]
+            except RuntimeError as error:
+                if self._at_once == 1 or not is_out_of_memory(error):
+                    raise
+                self._at_once //= 2
+                log.warning("Memory ran out; going on with %d images at a time.", self._at_once)
 
 
 @cache

@@ -7,11 +7,12 @@ from torch import Tensor
 from antehoc.concepts.bank import Concepts
 from antehoc.config import Settings
 from antehoc.errors import AntehocError
+from antehoc.features.linear import fit_linear
 from antehoc.methods.interface import Method
 from antehoc.model.classifiers import LinearClassifier
 from antehoc.model.network import ConceptOutput
+from antehoc.training.batches import targets
 from antehoc.training.job import Job
-from antehoc.training.probe import fit_linear
 
 
 class Bottleneck(Method):
@@ -49,6 +50,9 @@ def _fit_classifier(job: Job) -> None:
     inputs, labels, allowed = (
         torch.from_numpy(each).to(device) for each in (concepts, train.labels, ~barred)
     )
-    weights = fit_linear(job.net.task, inputs, labels, len(train.classes), 1 / len(train), allowed=allowed)
+    emphasis, penalty = targets(train, device).emphasis, 1 / len(train)
+    weights = fit_linear(
+        job.net.task, inputs, labels, len(train.classes), penalty, allowed=allowed, emphasis=emphasis
+    )
     classifier.set_weights(weights[:, :-1], allowed)
     classifier.bias.data.copy_(weights[:, -1])

@@ -1,15 +1,17 @@
 """What the rest of antehoc may ask of a method. Nothing outside this folder knows the methods by name."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple
 
-from antehoc.concepts.audit.finding import Finding
 from antehoc.concepts.bank import Concepts
 from antehoc.concepts.corrections import Correction
 from antehoc.config import Settings
+from antehoc.data.boxes import Marked
 from antehoc.data.dataset import Dataset
 from antehoc.errors import AntehocError
 from antehoc.features.backbone import Backbone
+from antehoc.features.subject_fitting import SubjectHint
 from antehoc.model.classifiers import LinearClassifier
 from antehoc.model.encoders import PooledEncoder
 from antehoc.model.network import Heads
@@ -31,6 +33,22 @@ class Layout(NamedTuple):
 class Fitted(NamedTuple):
     settings: Settings  # with what was chosen on the way
     concepts: Concepts  # in the order of the activations; new ones have no id yet
+
+
+@dataclass(frozen=True)
+class Revision:
+    """What a refit is to bring about."""
+
+    removals: Sequence[Correction] = ()
+    lessons: Mapping[str, Sequence[Marked]] = field(default_factory=dict)  # by the new concept's name
+    subject: SubjectHint | None = None
+    has_new_weights: bool = False  # of the images
+    has_new_images: bool = False
+
+    @property
+    def picks_anew(self) -> bool:
+        """Whether the classes choose all their concepts again, with the old ones among the candidates."""
+        return self.subject is not None or self.has_new_weights
 
 
 class Method(LossTerms):
@@ -68,6 +86,15 @@ class Method(LossTerms):
                 "Train with --method parts, or only rename."
             )
 
+    def check_revision(self, revision: Revision) -> None:
+        """`check_edits`, for all that a refit may be asked."""
+        self.check_edits(revision.removals)
+        if not self.local_concepts and replace(revision, removals=()) != Revision():
+            raise AntehocError(
+                f"A {self.name} model cannot be taught, updated, balanced or given a subject "
+                "once it is trained. Train it again, or use --method parts."
+            )
+
     def normal_class(self, settings: Settings, dataset: Dataset) -> str:
         """The class that is to have no concepts, or "" for none."""
         return ""
@@ -101,9 +128,7 @@ class Method(LossTerms):
         """What is left to do once the concepts are learned."""
         calibrate_heads(job)
 
-    def refit(
-        self, job: Job, concepts: Concepts, new: Sequence[Correction], findings: Sequence[Finding]
-    ) -> Concepts:
-        """Carry out the `new` ones among the job's corrections on a trained network. Returns its concepts."""
+    def refit(self, job: Job, concepts: Concepts, revision: Revision) -> Fitted:
+        """Carry out a revision on a trained network. The job's corrections include its removals."""
         self.finish(job)
-        return concepts
+        return Fitted(job.settings, concepts)

@@ -90,5 +90,5 @@ def build_network(backbone: Backbone, dataset: Dataset, settings: Settings) -> t
         frozen=settings.tune == "frozen",
     )
     normal = net.method.normal_class(settings, dataset)
-    net.task = Task.of(dataset.classes, normal, both_sides=len(dataset.classes) == 2)
+    net.set_task(Task.of(dataset.classes, normal, both_sides=len(dataset.classes) == 2))
     return net, replace(settings, size=backbone.size, concepts=learned, normal=normal)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from antehoc.features.geometry import Outline
 from antehoc.model.network import ConceptOutput
 from antehoc.tasks import Task
 
@@ -21,17 +22,19 @@ class Decision(NamedTuple):
 
 def weights_for(output: ConceptOutput, classes: Tensor) -> Tensor:
     """Each image's weights for one class of its own, (images, concepts)."""
-    images = torch.arange(classes.shape[0], device=classes.device) % output.weights.shape[0]
-    return output.weights[images, classes]
+    weights = output.weights.expand(classes.shape[0], -1, -1)
+    return weights.gather(1, classes[:, None, None].expand(-1, 1, weights.shape[2]))[:, 0]
 
 
-def decide(output: ConceptOutput, task: Task) -> Decision:
+def decide(output: ConceptOutput, task: Task, outline: Outline | None = None) -> Decision:
     answers = task.decide(output.logits)
     weights = weights_for(output, answers)
     support = weights.relu()
-    familiarity = (support * output.activations).sum(1) / (support.sum(1) + 1e-12)
+    familiarity = (support * output.activations).sum(1) / support.sum(1).clamp(min=1e-12)
     if task.normal is not None:  # no evidence is all that it has
         familiarity = torch.where(answers == task.normal, 1.0, familiarity)
+    if outline is not None:
+        familiarity = familiarity * outline.found
     return Decision(
         answers=answers,
         concept_answers=task.decide(output.concept_logits),

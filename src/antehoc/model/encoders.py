@@ -7,7 +7,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from antehoc.features.backbone import Features
+from antehoc.features.geometry import Geometry
 from antehoc.model.layers import Squash, Standardise
+from antehoc.tasks import Task
 
 
 class Encoded(NamedTuple):
@@ -21,6 +23,9 @@ class Encoder(nn.Module):
     def forward(self, features: Features, standardise: Standardise, maps: bool) -> Encoded:
         """`standardise` is fitted to the pooled features."""
         raise NotImplementedError
+
+    def suit(self, task: Task, geometry: Geometry) -> None:
+        """Learn what the network is asked, and of which images."""
 
     def to_units(self, patches: Tensor) -> Tensor:
         """Patches as unit vectors, whose cosines tell how alike the encoder finds them."""

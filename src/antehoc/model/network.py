@@ -7,7 +7,9 @@ import torch
 from torch import Tensor, nn
 
 from antehoc.features.backbone import Backbone, Features
-from antehoc.model.classifiers import ConceptClassifier
+from antehoc.features.focus import Focus
+from antehoc.features.geometry import Geometry
+from antehoc.model.classifiers import ConceptClassifier, LinearClassifier
 from antehoc.model.encoders import Encoder
 from antehoc.model.layers import Standardise
 from antehoc.tasks import Calibration, Task
@@ -24,7 +26,7 @@ class ConceptOutput(NamedTuple):
     activations: Tensor  # (images, concepts), from 0 to 1
     weights: Tensor  # (images, classes, concepts), with 1 for `images` where all share them
     bias: Tensor  # (classes,)
-    maps: Tensor | None  # (images, concepts, rows, columns), from 0 to 1
+    maps: Tensor | None  # (images, concepts, rows, columns) over the whole image, from 0 to 1
 
 
 class Network(nn.Module):
@@ -44,9 +46,14 @@ class Network(nn.Module):
         self.concept_groups = tuple(concept_groups)
         self.answers_by_concepts = answers_by_concepts  # else they only explain the reference head's answer
         self.backbone = backbone
+        self.focus = Focus()
         self.standardise = Standardise(backbone.width)
         self.reference = nn.Linear(backbone.width, classes)
         self.encoder, self.classifier = heads()
+
+    def set_task(self, task: Task) -> None:
+        self.task = task
+        self.encoder.suit(task, self.backbone.geometry)
 
     @property
     def second_backbone(self) -> Backbone | None:
@@ -54,12 +61,17 @@ class Network(nn.Module):
         return getattr(self.classifier, "backbone", None)
 
     @property
+    def geometry(self) -> Geometry:
+        """That of the images that it takes."""
+        return self.focus.geometry(self.backbone)
+
+    @property
     def concept_count(self) -> int:
         return self.classifier.concepts
 
     def forward(self, images: Tensor, maps: bool = True) -> ConceptOutput:
         """`images` is (images, 3, height, width): uint8 pixels, or floats that are already normalised."""
-        return self.from_features(self.backbone(images), images, maps)
+        return self.from_features(self.focus(self.backbone, images), images, maps)
 
     def from_features(
         self, features: Features, images: Tensor | None = None, maps: bool = True
@@ -73,6 +85,8 @@ class Network(nn.Module):
             concept_logits, weights = self.classifier(activations, pooled if own_view is None else own_view)
             # Where the reference head is only a yardstick, it must not shape the backbone.
             reference_logits = self.reference(pooled.detach() if self.answers_by_concepts else pooled)
+            if heat is not None:
+                heat = features.over_image(heat.transpose(1, 2).unflatten(2, features.patches.shape[1:3]))
         return ConceptOutput(
             logits=concept_logits if self.answers_by_concepts else reference_logits,
             concept_logits=concept_logits,
@@ -80,12 +94,24 @@ class Network(nn.Module):
             activations=activations,
             weights=weights,
             bias=self.classifier.bias,
-            maps=None if heat is None else heat.transpose(1, 2).unflatten(2, features.patches.shape[1:3]),
+            maps=heat,
         )
 
     def from_pooled(self, pooled: Tensor) -> ConceptOutput:
         """For heads that need no patches."""
         return self.from_features(Features(pooled, pooled[:, None, None]), maps=False)
+
+    def move_classes(self, places: Tensor, count: int) -> None:
+        """Make room for new classes: there are now `count`, and the old ones have these places."""
+        assert isinstance(self.classifier, LinearClassifier)
+        old, device = self.classifier, self.reference.weight.device
+        weight, allowed, bias = (
+            each.new_zeros(count, *each.shape[1:]).index_copy(0, places.to(device), each.detach())
+            for each in (old.weight, old.allowed, old.bias)
+        )
+        old.set_weights(weight, allowed)
+        old.bias = nn.Parameter(bias)
+        self.reference = nn.Linear(self.backbone.width, count, device=device)
 
     def calibrate(self, concepts: Calibration, reference: Calibration) -> None:
         """Make the calibrations part of the heads' weights."""

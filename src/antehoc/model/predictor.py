@@ -11,6 +11,7 @@ from torch import Tensor
 from antehoc.data.dataset import Picture
 from antehoc.features.backbone import Features
 from antehoc.features.extractor import FeatureExtractor
+from antehoc.features.geometry import Outline
 from antehoc.model.decision import decide
 from antehoc.model.network import ConceptOutput, Network
 from antehoc.system.arrays import Arrays, Floats
@@ -33,12 +34,16 @@ class Outputs(NamedTuple):
     reference_answers: NDArray[np.int64]
     contributions: Floats
     familiarity: Floats
+    outlines: Floats | None = None  # with a subject: see `Outline.heat`
+    subjects_found: NDArray[np.bool_] | None = None
 
     @classmethod
-    def of(cls, output: ConceptOutput, task: Task) -> Self:
-        tensors = output._asdict() | decide(output, task)._asdict()
+    def of(cls, output: ConceptOutput, task: Task, outline: Outline | None = None) -> Self:
+        tensors = output._asdict() | decide(output, task, outline)._asdict()
         if output.maps is None:
             tensors["maps"] = torch.zeros(0)
+        if outline is not None:
+            tensors |= {"outlines": outline.heat, "subjects_found": outline.found}
         arrays = {name: value.detach().cpu().numpy() for name, value in tensors.items()}
         arrays["weights"] = np.broadcast_to(
             arrays["weights"], (len(output.logits), *output.weights.shape[1:])
@@ -50,7 +55,7 @@ class Predictor:
     """A network's heads, on the features that `extractor` gets from its backbone."""
 
     def __init__(self, net: Network, extractor: FeatureExtractor) -> None:
-        self.extractor, self.workers = extractor, extractor.workers
+        self.extractor, self.workers = extractor.focused(net.focus), extractor.workers
         self.net = net.to(self.workers.device).eval()
 
     def from_images(self, images: Tensor, *, maps: bool) -> Outputs:
@@ -59,9 +64,17 @@ class Predictor:
 
     def outputs(self, pictures: Sequence[Picture], *, maps: bool = False) -> Iterator[Outputs]:
         """The outputs for checked pictures, a batch at a time."""
+        return (outputs for _, outputs in self.with_features(pictures, maps=maps))
+
+    def with_features(self, pictures: Sequence[Picture], *, maps: bool) -> Iterator[tuple[Features, Outputs]]:
+        """`outputs`, each after the features that it came from."""
         if self.net.second_backbone is None:
-            return (self._run_heads(features, None, maps) for features in self.extractor.features(pictures))
-        return (self.from_images(images, maps=maps) for images in self.extractor.images(pictures))
+            for features in self.extractor.features(pictures):
+                yield features, self._run_heads(features, None, maps)
+        else:
+            for images in self.extractor.images(pictures):
+                features = self.extractor.from_images(images)
+                yield features, self._run_heads(features, images, maps)
 
     def gather(self, pictures: Sequence[Picture], keep: Callable[[Outputs, slice], Arrays]) -> Arrays:
         """What `keep` makes of each batch of outputs and its rows, worked out by all processes."""
@@ -76,4 +89,4 @@ class Predictor:
     def _run_heads(self, features: Features, images: Tensor | None, maps: bool) -> Outputs:
         with self.workers.autocast():  # for a second backbone; the heads keep to fp32
             output = self.net.from_features(features, images, maps)
-        return Outputs.of(output, self.net.task)
+        return Outputs.of(output, self.net.task, features.outline)

@@ -5,16 +5,20 @@ from typing import Any
 
 import numpy as np
 
+from antehoc.concepts.audit.finding import Exhibit
 from antehoc.concepts.bank import Concepts
+from antehoc.config import parse
 from antehoc.data.dataset import Dataset
 from antehoc.data.images.decoding import load_batches
 from antehoc.data.sampling import balanced_rows
 from antehoc.errors import ImageError
+from antehoc.evaluation.changes import stored_consequences
 from antehoc.evaluation.evaluate import Measurements
 from antehoc.evaluation.figures import Evaluation
 from antehoc.explanation.predicting import explain_batch
 from antehoc.model.predictor import Predictor
 from antehoc.review.contents import Case, Contents
+from antehoc.storage.folder import EXHIBITS
 from antehoc.storage.run import Run
 from antehoc.system.arrays import Floats
 
@@ -63,6 +67,12 @@ def assemble(run: Run, title: str, evaluation: Evaluation, cases: tuple[Case, ..
         "Images judged here": f"{evaluation.images:,}",
         "Seed": str(settings.seed),
     }
+    if info.subject:
+        facts["Looks only at the subject"] = (
+            "learned from boxes" if info.subject == "boxes" else "found by itself"
+        )
+    if settings.balance_by:
+        facts["Balanced by"] = settings.balance_by
     return Contents(
         title=title,
         run=info.id,
@@ -79,6 +89,9 @@ def assemble(run: Run, title: str, evaluation: Evaluation, cases: tuple[Case, ..
         cases=cases,
         normal=settings.normal or None,
         tiles=info.tiles,
+        exhibits=parse(list[list[Exhibit]], run.exhibits, f"{EXHIBITS} is damaged"),
+        consequences=stored_consequences(run),
+        has_subject=info.subject is not None,
     )
 
 

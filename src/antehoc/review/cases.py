@@ -6,6 +6,7 @@ import numpy as np
 from PIL import Image
 
 from antehoc.explanation.explanation import Explanation
+from antehoc.explanation.subject import Subject
 from antehoc.features.geometry import peak_positions
 from antehoc.review.contents import Case, Contents
 from antehoc.review.encoding import Json, floats, heat_picture, packed, picture, script_json
@@ -42,6 +43,7 @@ def _encode(case: Case, shared_weights: Floats) -> Json:
         "answeredByConcepts": why.reference_logits is None,
         "conceptsAgree": why.concept_label == why.label,
         "unfamiliar": why.unfamiliar,
+        "subject": why.subject and _subject(why.subject),
         "size": why.original_size,
         "photo": picture(photo, "JPEG", quality=85 if scale > 1 else 70, optimize=True),
         "activations": floats(why.activations),
@@ -51,6 +53,13 @@ def _encode(case: Case, shared_weights: Floats) -> Json:
         "peaks": packed(np.rint(65_535 * peak_positions(why.maps)), "<u2"),
         "heats": {str(concept): heat_picture(why.maps[concept]) for concept in _concepts_that_matter(case)},
     }
+
+
+def _subject(subject: Subject) -> Json:
+    """Its outline as an SVG path, in thousandths of the image."""
+    lines = (np.rint(1000 * line / subject.original_size).astype(int) for line in subject.outline)
+    path = "".join(f"M{' '.join(map(str, line.ravel()))}Z" for line in lines)
+    return {"found": subject.found, "path": path}
 
 
 def _concepts_that_matter(case: Case) -> list[int]:

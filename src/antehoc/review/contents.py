@@ -1,11 +1,14 @@
 """Everything that goes on a review page."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from antehoc.concepts.audit.finding import Exhibit
 from antehoc.concepts.bank import Concepts
 from antehoc.concepts.corrections import Correction
 from antehoc.data.notes import Note
+from antehoc.evaluation.changes import Consequences
 from antehoc.evaluation.figures import Evaluation
 from antehoc.explanation.explanation import Explanation
 from antehoc.system.arrays import Floats
@@ -40,3 +43,6 @@ class Contents:
     cases: tuple[Case, ...]  # in the order to show them; empty when the images are out of reach
     normal: str | None = None  # the class that is the absence of evidence
     tiles: tuple[int, int] = (1, 1)  # rows and columns
+    exhibits: Sequence[Sequence[Exhibit]] = ()  # for each finding
+    consequences: Consequences | None = None
+    has_subject: bool = False

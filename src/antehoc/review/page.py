@@ -14,9 +14,9 @@ from antehoc.review.payload import build_payload, size_budget
 _SCRIPTS = (
     *("dom", "format", "model", "whatif", "edits"),
     *("names", "pictures", "zoom", "widgets", "corrections", "charts", "confusion", "cooccurrence", "sums"),
-    *("findings", "concepts", "classes", "images", "case", "overview", "review", "main"),
+    *("findings", "concepts", "classes", "images", "case", "groups", "changes", "overview", "review", "main"),
 )
-_STYLES = ("base", "widgets", "pictures", "views", "case")
+_STYLES = ("base", "widgets", "pictures", "views", "case", "effects")
 
 
 def render(contents: Contents) -> bytes:

@@ -5,6 +5,7 @@ from dataclasses import asdict
 import numpy as np
 
 from antehoc.concepts.concept import Concept
+from antehoc.evaluation.changes import Consequences
 from antehoc.review.cases import LISTED_CONCEPTS, encode_cases
 from antehoc.review.contents import Contents
 from antehoc.review.encoding import Json, finite, floats, packed, script_json
@@ -61,6 +62,10 @@ def _figures(contents: Contents) -> Json:
         "correctionCurve": evaluation.correction_curve,
         "confusion": evaluation.confusion,
         "findings": [asdict(finding) for finding in evaluation.findings],
+        "exhibits": [list(map(asdict, each)) for each in contents.exhibits],
+        "changes": contents.consequences and _changes(contents.consequences),
+        "columns": [{"title": title} | asdict(figures) for title, figures in evaluation.by.items()],
+        "hasSubject": contents.has_subject,
         "history": [asdict(epoch) for epoch in contents.history],
         "notes": [asdict(note) for note in dict.fromkeys([*contents.notes, *evaluation.notes])],
         "edits": [asdict(edit) for edit in contents.edits],
@@ -68,10 +73,18 @@ def _figures(contents: Contents) -> Json:
     }
 
 
+def _changes(consequences: Consequences) -> Json:
+    """Each image is listed once, among the answers."""
+    changes = asdict(consequences)
+    for each in changes["classes"]:
+        each |= {"now_wrong": len(each["now_wrong"]), "now_right": len(each["now_right"])}
+    return changes
+
+
 def _concept(concept: Concept) -> Json:
     return {
         "id": concept.id,
-        "given": concept.kind == "given",
+        "kind": concept.kind,
         "name": concept.name,
         "suggestion": concept.suggestion,
         "signature": concept.signature,

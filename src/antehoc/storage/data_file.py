@@ -1,6 +1,7 @@
 """The record of a run's data: which image had which label, split and annotations."""
 
 import base64
+import json
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,14 +24,15 @@ class DataFile:
     made_splits: tuple[str, ...]
     attributes: str | None  # (images, attributes) little-endian float32, zlib, base64
     notes: tuple[Note, ...]
+    metadata: str | None = None  # the table's other columns: a JSON object of lists, zlib, base64
+    grouped_by: str = ""
 
 
 def to_data_file(dataset: Dataset) -> DataFile:
     packed = None
     if dataset.attributes is not None:
-        packed = base64.b64encode(
-            zlib.compress(dataset.attributes.values.astype("<f4").tobytes(), 1)
-        ).decode()
+        packed = _packed(dataset.attributes.values.astype("<f4").tobytes())
+    columns = {title: cells.tolist() for title, cells in dataset.metadata.items()}
     return DataFile(
         images=[picture.name for picture in dataset.pictures],
         paths=[str(each.source) if isinstance(each.source, Path) else None for each in dataset.pictures],
@@ -40,6 +42,8 @@ def to_data_file(dataset: Dataset) -> DataFile:
         made_splits=dataset.made_splits,
         attributes=packed,
         notes=dataset.notes,
+        metadata=_packed(json.dumps(columns).encode()) if columns else None,
+        grouped_by=dataset.grouped_by,
     )
 
 
@@ -50,10 +54,11 @@ def from_data_file(
     columns = zip(data_file.images, data_file.paths, data_file.keys, strict=True)
     pictures = tuple(Picture(name, None if path is None else Path(path), key) for name, path, key in columns)
     if blank is not None and data_file.attributes is not None:
-        values = np.frombuffer(zlib.decompress(base64.b64decode(data_file.attributes)), "<f4")
+        values = np.frombuffer(_unpacked(data_file.attributes), "<f4")
         blank = Attributes(
             blank.ids, blank.concept_groups, values.reshape(len(pictures), -1).copy(), blank.ranges
         )
+    metadata = json.loads(_unpacked(data_file.metadata)) if data_file.metadata else {}
     return Dataset(
         pictures,
         classes,
@@ -63,4 +68,14 @@ def from_data_file(
         blank,
         data_file.notes,
         data_file.made_splits,
+        metadata={title: np.array(cells, object) for title, cells in metadata.items()},
+        grouped_by=data_file.grouped_by,
     ).scaled(scale)
+
+
+def _packed(content: bytes) -> str:
+    return base64.b64encode(zlib.compress(content, 1)).decode()
+
+
+def _unpacked(text: str) -> bytes:
+    return zlib.decompress(base64.b64decode(text))

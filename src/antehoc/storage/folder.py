@@ -23,7 +23,8 @@ INFO = "run.json"
 WEIGHTS = "model.safetensors"
 REVIEW = "review.json"
 REPORT = "report.html"
-CHECKED_FILES = (WEIGHTS, "examples.json", "data.json", "metrics.jsonl", "evaluation.json")
+EXHIBITS, CHANGES = "exhibits.json", "changes.json"  # not in format 1
+CHECKED_FILES = (WEIGHTS, "examples.json", "data.json", "metrics.jsonl", "evaluation.json", EXHIBITS, CHANGES)
 OWN_FILES = (INFO, *CHECKED_FILES, REVIEW, REPORT)
 
 
@@ -134,7 +135,9 @@ class RunFolder:
     def _keep_unapplied_review(self) -> None:
         """A review from the page may have been saved over the run's record of its edits."""
         review = self.path / REVIEW
-        if review.exists() and self._json(REVIEW).get("concepts") != self._json(INFO).get("edits"):
+        asked, done = self._json(REVIEW), self._json(INFO)
+        wants_subject = asked.get("subject") and not done.get("subject")
+        if review.exists() and (asked.get("concepts") != done.get("edits") or wants_subject):
             names = (self.path / f"review-unapplied-{number}.json" for number in count(1))
             kept = review.rename(next(name for name in names if not name.exists()))
             log.warning("%s held edits that were never applied. It is now %s.", review, kept.name)

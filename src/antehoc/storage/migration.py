@@ -26,10 +26,22 @@ def upgraded_info(info: RunInfo, fields: dict[str, Any]) -> RunInfo:
     )
     groups = tuple(fields.get("families", ()))
     return replace(
-        info, format=RUN_FORMAT, feature_space=space, concept_groups=groups, concepts=concepts, edits=edits
+        info,
+        format=RUN_FORMAT,
+        feature_space=space,
+        concept_groups=groups,
+        concepts=concepts,
+        edits=edits,
+        bans_look_again=False,
     )
 
 
 def upgraded_weights(weights: dict[str, Tensor]) -> dict[str, Tensor]:
-    """Format 1 calls the traces of bans echoes."""
-    return {"encoder.traces" if name == "encoder.echoes" else name: value for name, value in weights.items()}
+    """Format 1 keeps its bans in the encoder, and calls their traces echoes."""
+    if "encoder.echoes" not in weights:
+        return weights
+    weights = dict(weights)
+    weights["encoder.traces"] = weights.pop("encoder.echoes")
+    veil = {"directions": weights.pop("encoder.banned"), "thresholds": weights.pop("encoder.ban_thresholds")}
+    veil |= {name: weights[f"encoder.standardise.{name}"].clone() for name in ("mean", "deviation")}
+    return weights | {f"focus.veil.{name}": value for name, value in veil.items() if len(veil["directions"])}

@@ -1,8 +1,11 @@
 """Making a run of a network that has just been fitted."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
+
+import numpy as np
 
 from antehoc.concepts.audit.checks import audit
+from antehoc.concepts.audit.finding import Finding
 from antehoc.concepts.bank import Concepts
 from antehoc.concepts.statistics import concept_statistics
 from antehoc.storage.run import Run
@@ -16,7 +19,10 @@ def new_run(info: RunInfo, job: Job, concepts: Concepts) -> Run:
     """Fill in `info`: its id, the concepts with their ids and statistics, and the audit's findings."""
     concepts, made = concepts.numbered(info.concepts_made)
     space = info.feature_space if info.method.local_concepts else None
-    found = concept_statistics(job.predictor, job.dataset.split("train"), concepts, space)
+    train = job.dataset.split("train")
+    found = concept_statistics(job.predictor, train, concepts, space)
+    measured = audit(job.predictor, job.dataset, found.concepts, found.evidence)
+    veil = job.net.focus.veil
     heads = {name: value for name, value in job.net.state_dict().items() if "backbone." not in name}
     info = replace(
         info,
@@ -24,7 +30,16 @@ def new_run(info: RunInfo, job: Job, concepts: Concepts) -> Run:
         concepts=found.concepts,
         concepts_made=made,
         familiar_from=found.familiar_from,
-        findings=audit(found.concepts, info.classes, found.evidence),
+        findings=tuple(_within_reach(each.finding, info) for each in measured),
+        bans_look_again=veil is None or veil.looks_again,
+        class_sizes=tuple(np.bincount(train.labels, minlength=len(train.classes)).tolist()),
+        both_sides=job.net.task.both_sides,
         constants=info.method.constants(),
     )
-    return Run(info, job.net, tuple(job.session.history), job.dataset)
+    exhibits = to_json([list(map(asdict, each.exhibits)) for each in measured])
+    return Run(info, job.net, tuple(job.session.history), job.dataset, exhibits=exhibits)
+
+
+def _within_reach(finding: Finding, info: RunInfo) -> Finding:
+    """Without a cure that the method cannot take."""
+    return finding if info.method.local_concepts else replace(finding, cure=())

@@ -6,6 +6,7 @@ from antehoc.concepts.corrections import Correction
 from antehoc.config import Settings, differences
 from antehoc.data.dataset import Dataset
 from antehoc.errors import AntehocError
+from antehoc.features.subject_fitting import SubjectHint
 from antehoc.system.tensors import checksum
 
 
@@ -14,6 +15,7 @@ class Plan:
     settings: Settings  # as asked for, before any automatic choice
     data: str  # a hash of the images, labels, splits and annotations
     corrections: tuple[Correction, ...]
+    subject: str = ""  # "auto", or a hash of the boxes
 
     def check_same(self, earlier: "Plan", where: object) -> None:
         changed = differences(earlier.settings, self.settings)
@@ -21,6 +23,8 @@ class Plan:
             changed.append("the data")
         if earlier.corrections != self.corrections:
             changed.append("the review")
+        if earlier.subject != self.subject:
+            changed.append("--subject")
         if changed:
             raise AntehocError(
                 f"{where} cannot be resumed, because this has changed: {', '.join(changed)}. "
@@ -33,4 +37,12 @@ def data_hash(dataset: Dataset) -> str:
     parts += [dataset.labels.tobytes(), dataset.splits.tobytes()]
     if dataset.attributes is not None:
         parts += [repr(dataset.attributes.ids).encode(), dataset.attributes.values.tobytes()]
+    if dataset.emphasis is not None:
+        parts.append(dataset.emphasis.tobytes())
     return checksum(b"".join(parts))
+
+
+def subject_hash(hint: SubjectHint | None) -> str:
+    if hint is None or isinstance(hint, str):
+        return hint or ""
+    return checksum(repr([(each.picture.key, each.boxes) for each in hint]).encode())

@@ -20,6 +20,7 @@ class Review:
     backbone: str  # the feature space of any signature that names none, as in format 1
     concepts: tuple[Correction, ...]
     format: int = REVIEW_FORMAT
+    subject: bool = False  # whether the model is to look only at the subject
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from antehoc.features.timm_models import create_body
 from antehoc.methods.registry import ConceptNet
 from antehoc.model.network import Network
 from antehoc.storage.data_file import DataFile, from_data_file, to_data_file
-from antehoc.storage.folder import CHECKED_FILES, INFO, REVIEW, WEIGHTS, RunFolder
+from antehoc.storage.folder import CHANGES, CHECKED_FILES, EXHIBITS, INFO, REVIEW, WEIGHTS, RunFolder
 from antehoc.storage.migration import upgraded_info, upgraded_weights
 from antehoc.storage.review_file import Review, check_format
 from antehoc.storage.run_info import RUN_FORMAT, RunInfo
@@ -36,6 +36,8 @@ class Run:
     history: tuple[Epoch, ...]
     data: Dataset | bytes = field(repr=False)  # parsed on first use: predicting does not need it
     evaluation: bytes | None = field(default=None, repr=False)  # on the test split, as JSON
+    exhibits: bytes = field(default=b"[]", repr=False)  # a list of them for each finding, as JSON
+    changes: bytes = field(default=b"null", repr=False)  # the consequences of the last refit, as JSON
 
     @property
     def dataset(self) -> Dataset:
@@ -56,13 +58,15 @@ class Run:
             "data.json": to_json(vars(to_data_file(self.dataset))),
             "metrics.jsonl": metrics_log(self.history),
             "evaluation.json": self.evaluation or b"null",
+            EXHIBITS: self.exhibits,
+            CHANGES: self.changes,
         }
         info = replace(
             info,
             concepts=tuple(replace(concept, examples=()) for concept in info.concepts),
             checksums={name: checksum(content) for name, content in files.items()},
         )
-        review = Review(info.id, info.settings.backbone, info.edits)
+        review = Review(info.id, info.settings.backbone, info.edits, subject=info.subject is not None)
         return files | {INFO: sealed(json.loads(to_json(info))), REVIEW: to_json(review, indent=1)}
 
 
@@ -101,7 +105,8 @@ def _why_no_run(folder: RunFolder) -> str:
 def read_run(folder: RunFolder, own_backbone: nn.Module | None = None) -> Run:
     """Load a run. Nothing is executed, downloaded or read outside the folder."""
     info = read_info(folder)
-    files = {name: folder.read(name) for name in CHECKED_FILES}
+    later = {EXHIBITS: Run.exhibits, CHANGES: Run.changes}
+    files = {name: folder.read(name) for name in CHECKED_FILES if name in info.checksums or name not in later}
     for name, content in files.items():
         if checksum(content) != info.checksums.get(name):
             raise AntehocError(f"{folder.path / name} is damaged: its checksum differs. Copy the run again.")
@@ -109,7 +114,8 @@ def read_run(folder: RunFolder, own_backbone: nn.Module | None = None) -> Run:
     concepts = tuple(replace(concept, examples=examples.get(concept.id, ())) for concept in info.concepts)
     history = tuple(Epoch(**json.loads(line)) for line in files["metrics.jsonl"].splitlines())
     net = _restore(info, files[WEIGHTS], own_backbone)
-    return Run(replace(info, concepts=concepts), net, history, files["data.json"], files["evaluation.json"])
+    records = ((later | files)[name] for name in ("data.json", "evaluation.json", EXHIBITS, CHANGES))
+    return Run(replace(info, concepts=concepts), net, history, *records)
 
 
 def _restore(info: RunInfo, weights: bytes, body: nn.Module | None) -> ConceptNet:
@@ -140,7 +146,9 @@ def _restore(info: RunInfo, weights: bytes, body: nn.Module | None) -> ConceptNe
             "the given backbone" if settings.backbone == OWN_BACKBONE else f"{INFO}, so the run is damaged"
         )
         raise AntehocError(f"The weights do not fit {cause}: {' '.join(str(error).split())[:200]}") from error
-    net.task = Task.of(info.classes, settings.normal, both_sides=info.both_sides)
+    net.set_task(Task.of(info.classes, settings.normal, both_sides=info.both_sides))
+    if net.focus.veil is not None:
+        net.focus.veil.looks_again = info.bans_look_again
     return net.eval()
 
 

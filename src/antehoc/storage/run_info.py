@@ -1,7 +1,7 @@
 """`run.json`: everything about a run but its weights, pictures and data."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from antehoc.concepts.corrections import Correction
 from antehoc.config import Settings
 from antehoc.data.dataset import Attributes, Scale
 from antehoc.features.geometry import Geometry
+from antehoc.features.subject import DETAIL
 from antehoc.methods.interface import Method
 from antehoc.methods.registry import method_named
 from antehoc.storage.plan import Plan
@@ -32,6 +33,10 @@ class RunInfo:
     source: str | None  # DATA, where it was a path
     shape: tuple[int, int, int]  # rows, columns and width of the backbone's patches, in one tile
     tiles: tuple[int, int] = (1, 1)  # rows and columns of tiles, each of `settings.size` pixels
+    subject: Literal["auto", "boxes"] | None = (
+        None  # how it learned what the subject is, if it sees only that
+    )
+    bans_look_again: bool = True  # see `Veil`
     feature_space: str = ""  # where its concepts' signatures have a meaning
     pixel_scale: Scale | None = None  # for images of more than 8 bits
     classes: tuple[str, ...]
@@ -54,7 +59,7 @@ class RunInfo:
     @property
     def geometry(self) -> Geometry:
         assert self.settings.size is not None
-        return Geometry(self.settings.size, *self.tiles)
+        return Geometry(self.settings.size, *self.tiles, detail=DETAIL if self.subject else 1)
 
     def blank_attributes(self) -> Attributes | None:
         """The given concepts, for no image."""

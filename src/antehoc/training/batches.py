@@ -30,6 +30,7 @@ class Batch(NamedTuple):
     thumbnails: Tensor | None = None
     turned: Tensor | None = None  # pooled features of the image after `turns` quarter turns
     turns: Tensor | None = None
+    emphasis: Tensor | None = None  # see `Dataset`
 
     def take(self, rows: Tensor | slice) -> "Batch":
         return Batch._make(None if field is None else _rows_of(field, rows) for field in self)
@@ -63,11 +64,12 @@ class Feed:
 
 
 def targets(dataset: Dataset, device: torch.device) -> Batch:
-    """The labels and annotations alone."""
+    """The labels, annotations and weights alone."""
     attributes = (
         None if dataset.attributes is None else torch.from_numpy(dataset.attributes.values).to(device)
     )
-    return Batch(torch.from_numpy(dataset.labels).to(device), attributes)
+    emphasis = None if dataset.emphasis is None else torch.from_numpy(dataset.emphasis).to(device)
+    return Batch(torch.from_numpy(dataset.labels).to(device), attributes, emphasis=emphasis)
 
 
 def image_feed(dataset: Dataset, size: Size, device: torch.device) -> Feed:

@@ -82,7 +82,7 @@ def validate(objective: WeightedLoss, val: Feed, batch_size: int, workers: Worke
     task = objective.net.task
     sums = torch.zeros(4, dtype=torch.float32, device=workers.device)
     rows = torch.arange(len(val))[workers.rank :: workers.count]
-    weights = task.image_weights(val.held.labels)[rows].split(batch_size)
+    weights = task.image_weights(val.held.labels, val.held.emphasis)[rows].split(batch_size)
     for batch, weight in zip(val.batches(rows, batch_size), weights, strict=False):
         with workers.autocast():
             result = objective.on_batch(batch)
@@ -96,9 +96,8 @@ def validate(objective: WeightedLoss, val: Feed, batch_size: int, workers: Worke
 def _train_epoch(step: Step, stage: Stage, train: Feed, number: int) -> dict[str, float]:
     """The mean of each loss. All its randomness follows from the seed and `number`, so a run can resume."""
     rank, count = (step.workers.rank, step.workers.count) if stage.end_to_end else (0, 1)
-    order = step.objective.net.task.epoch_order(
-        train.held.labels, np.random.default_rng([stage.seed, number])
-    )
+    rng = np.random.default_rng([stage.seed, number])
+    order = step.objective.net.task.epoch_order(train.held.labels, rng, train.held.emphasis)
     torch.manual_seed(int(np.random.default_rng([stage.seed, number, rank]).integers(2**62)))
     # Only whole batches: one shape for compiled steps, and never a single image for BatchNorm.
     each = max(min(stage.batch_size, len(train)) // count, 2)

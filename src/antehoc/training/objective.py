@@ -131,7 +131,7 @@ class WeightedLoss(nn.Module):
             inputs = inputs.detach().requires_grad_()
         # Fused attention has no second derivative.
         with sdpa_kernel(SDPBackend.MATH) if self._differentiates else nullcontext():
-            features = self.net.backbone(inputs)
+            features = self.net.focus(self.net.backbone, inputs)
             output = self.net.from_features(features, inputs, maps=False)
         return ForwardPass(output, inputs, features.pooled, self.training), batch
 

@@ -10,7 +10,7 @@ import torch
 from torch import nn
 
 from antehoc.config import Settings
-from antehoc.training.batches import image_feed, pooled_feed
+from antehoc.training.batches import image_feed, pooled_feed, targets
 from antehoc.training.job import Job
 from antehoc.training.loop import Stage, fit
 from antehoc.training.objective import LossTerms, WeightedLoss
@@ -101,7 +101,10 @@ def calibrate_heads(job: Job) -> None:
         val.pictures,
         lambda outputs, _: {"concepts": outputs.concept_logits, "reference": outputs.reference_logits},
     )
-    labels = torch.from_numpy(val.labels)
+    truth = targets(val, torch.device("cpu"))
     job.net.calibrate(
-        *(job.net.task.calibrate(torch.from_numpy(logits), labels) for logits in heads.values())
+        *(
+            job.net.task.calibrate(torch.from_numpy(logits), truth.labels, None, truth.emphasis)
+            for logits in heads.values()
+        )
     )

@@ -1,103 +1,58 @@
-"""What is worth a look: concepts that may be shortcuts, and classes that rest on too little."""
+"""The audit: pixels are changed, and what moves the answers is reported."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
+import torch
 
-from antehoc.concepts.audit.finding import Finding
-from antehoc.concepts.audit.stamps import sameness
-from antehoc.concepts.concept import Concept, opened
-from antehoc.concepts.statistics import STRONGEST
+from antehoc.concepts.audit.finding import Measured
+from antehoc.concepts.audit.surroundings import measure_surroundings
+from antehoc.concepts.audit.survey import survey
+from antehoc.concepts.audit.suspects import suspects
+from antehoc.concepts.audit.things import measure_thing
+from antehoc.concepts.audit.trials import Bench
+from antehoc.concepts.concept import Concept
+from antehoc.concepts.statistics import SHOWN
+from antehoc.data.dataset import Dataset
+from antehoc.data.sampling import balanced_rows
+from antehoc.model.predictor import Predictor
 from antehoc.system.arrays import Floats
+from antehoc.system.progress import track
 
-STAMP = 0.03  # the share of a crop that must return pixel for pixel
-BORDER = 0.6  # the share of peaks at the edge; chance gives 0.36
-BACKGROUND = 0.8  # heat on the image's rim, as a share of the mean heat
-LONE_CONCEPT = 0.6  # of a class's evidence
-USED = 0.05  # of a class's evidence
-MOST_OF_A_KIND = {"stamp": 50, "border": 10, "background": 10, "single_concept": 5, "restates_class": 3}
+SURVEYED_IMAGES = 1_000  # or 8 a class if that is more
+
+# Changed images cost as much as the data set's own, so there are few enough to add a fifth at most.
+MOVED_SHARE, MOVED_IMAGES = 0.025, (24, 200)
+TRIED_IMAGES = (6, 12)  # of one suspect, to cover and again to paste into
+IMAGES_A_SUSPECT, SUSPECTS = 250, (3, 20)
 
 
-def audit(concepts: Sequence[Concept], classes: Sequence[str], evidence: Floats) -> tuple[Finding, ...]:
-    """The findings, most urgent first. `evidence` is each concept's mean contribution to each class."""
+@torch.no_grad()
+def audit(
+    predictor: Predictor, dataset: Dataset, concepts: Sequence[Concept], evidence: Floats
+) -> list[Measured]:
+    """The findings, largest effect first. `evidence` is each concept's mean contribution to each class."""
+    train = dataset.split("train")
+    bench = Bench(
+        predictor, train.take(balanced_rows(train.labels, max(SURVEYED_IMAGES, 8 * len(train.classes)), 0))
+    )
+    found = survey(bench, len(dataset))
     positive = evidence.clip(min=0)
     shares = positive / (positive.sum(1, keepdims=True) + 1e-12)
-    found = [*_shortcuts(concepts, classes, shares), *_thin_classes(concepts, classes, shares)]
-    ranked: list[Finding] = []
-    for finding in sorted(found, key=lambda finding: -finding.score):
-        if sum(earlier.kind == finding.kind for earlier in ranked) < MOST_OF_A_KIND[finding.kind]:
-            ranked.append(finding)
-    return tuple(ranked)
+    doubted = suspects(concepts, shares, found)
+    marks = [each for each in doubted if each.kind == "stamp"]
+    most = np.clip(max(len(dataset) // IMAGES_A_SUSPECT, len(marks)), *SUSPECTS)
+    tried, images = doubted[:most], int(np.clip(len(dataset) // 50, *TRIED_IMAGES))
+    results = [
+        measure_thing(bench, found, each, concepts, images) for each in track(tried, "Auditing", len(tried))
+    ]
 
-
-def _shortcuts(concepts: Sequence[Concept], classes: Sequence[str], shares: Floats) -> Iterator[Finding]:
-    rims = [_rim_heat(concept) for concept in concepts]
-    # In textures everything lies everywhere, and nothing is background.
-    has_subject = bool(rims) and np.median(rims) < BACKGROUND / 2
-    stamps: dict[int, list[tuple[float, int]]] = {}
-    for index, concept in enumerate(concepts):
-        main, share = int(shares[:, index].argmax()), float(shares[:, index].max())
-        users = tuple(
-            classes[label] for label in np.argsort(-shares[:, index])[:5] if shares[label, index] >= USED
-        )
-        stake = f"It gives {share:.0%} of the evidence for {classes[main]}."
-        if share == 0:
-            continue
-        if (same := sameness(concept.examples[:STRONGEST])) >= STAMP:
-            stamps.setdefault(main, []).append((same, index))
-        elif share >= USED and concept.border_share >= BORDER:
-            reason = f"{concept.border_share:.0%} of its peaks lie at the very edge of the image. {stake}"
-            yield Finding("border", (concept.id,), users, round(1 + share, 3), reason)
-        elif share >= USED and has_subject and rims[index] >= BACKGROUND:
-            reason = f"It is spread over the surroundings, where other concepts keep to the subject. {stake}"
-            yield Finding("background", (concept.id,), users, round(1 + share, 3), reason)
-    for label, marks in stamps.items():
-        indices = [index for _, index in sorted(marks, reverse=True)]
-        share = float(shares[label, indices].sum())
-        reason = (
-            "The same mark returns, pixel for pixel, in different images, as a stamp, logo or label would. "
-            f"It gives {share:.0%} of the evidence for {classes[label]}."
-        )
-        yield Finding(
-            "stamp",
-            tuple(concepts[index].id for index in indices),
-            (classes[label],),
-            round(3 + share, 3),
-            reason,
-        )
-
-
-def _thin_classes(concepts: Sequence[Concept], classes: Sequence[str], shares: Floats) -> Iterator[Finding]:
-    for name, own in zip(classes, shares, strict=True):
-        if own.max(initial=0) >= LONE_CONCEPT:
-            reason = f"One concept gives {own.max():.0%} of the evidence for {name}. Check that it is sound."
-            yield Finding(
-                "single_concept",
-                (concepts[own.argmax()].id,),
-                (name,),
-                round(0.5 + float(own.max()) / 2, 3),
-                reason,
-            )
-        restating = [
-            index
-            for index in np.argsort(-own)
-            if concepts[index].restates == name
-            and concepts[index].kind == "discovered"
-            and own[index] >= USED
-        ]
-        if restating:
-            share = float(own[restating].sum())
-            reason = (
-                f"{share:.0%} of the evidence for {name} comes from concepts that appear in nearly all "
-                "its images and hardly any others. Check that they show a real feature, not just the class."
-            )
-            ids = tuple(concepts[index].id for index in restating)
-            yield Finding("restates_class", ids, (name,), round(share / 2, 3), reason)
-
-
-def _rim_heat(concept: Concept) -> float:
-    heat = np.mean([np.asarray(opened(example.heat)) for example in concept.examples[:STRONGEST]], 0)
-    if min(heat.shape) < 4:
-        return 0.0
-    rim = (heat.sum() - heat[1:-1, 1:-1].sum()) / (heat.size - heat[1:-1, 1:-1].size)
-    return float(rim / (heat.mean() + 1e-6))
+    if found.finder is not None:
+        # A mark would move with the surroundings, and be reported twice.
+        marked = (found.activations[:, [column for each in marks for column in each.columns]] >= SHOWN).any(1)
+        count = int(np.clip(MOVED_SHARE * len(dataset), *MOVED_IMAGES))
+        if moved := measure_surroundings(bench, found.finder, np.flatnonzero(~marked), count):
+            ids = tuple(concepts[each.columns[0]].id for each in doubted if each.kind != "stamp")
+            results.insert(0, moved._replace(finding=replace(moved.finding, concepts=ids)))
+    return sorted(filter(None, results), key=lambda each: -each.finding.score)

@@ -124,7 +124,8 @@ class FolderTables:
             rows, skipped = self.opened[path].read()
             notes += skipped
             split = self._split(path)
-            for picture, label, own_split, group in rows.values():
+            for sample in rows.values():
+                picture = sample.picture
                 file = picture.source if isinstance(picture.source, Path) else None
                 image = file or (path.name, split)  # images stored within a table go by its name
                 owner = owners.setdefault(image, path)
@@ -134,7 +135,7 @@ class FolderTables:
                     raise AntehocError(f"{self.root} holds several tables: {names}. Give one of them.")
                 if file and file.is_relative_to(self.root):
                     picture = replace(picture, name=self._name(file))
-                samples.append(Sample(picture, label, own_split or split, group))
+                samples.append(sample._replace(picture=picture, split=sample.split or split))
         return assemble(samples, str(self.root), notes)
 
     def _name(self, path: Path) -> str:

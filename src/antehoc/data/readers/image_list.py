@@ -12,7 +12,7 @@ from antehoc.data.dataset import Dataset, Picture
 from antehoc.data.images.inputs import as_picture
 from antehoc.data.listing import absolute, holds_images, is_image_name, walk
 from antehoc.data.notes import Note
-from antehoc.data.samples import Sample, assemble, split_above, split_named
+from antehoc.data.samples import OtherColumns, Sample, assemble, split_above, split_named
 from antehoc.data.tables.attributes import annotate
 from antehoc.data.tables.columns import (
     CELLS_SAMPLED,
@@ -73,7 +73,7 @@ class ImageList:
         blank = [""] * len(table.rows)
         images, _, splits, groups = (table.columns[title] if title else blank for title in roles)
         labels = read_labels(table, roles)
-        samples, notes, problems = {}, [], []
+        samples, notes, problems, others = {}, [], [], self._other_columns()
         rows = zip(images, labels, splits, groups, strict=True)
         for index, (image, label, split, group) in enumerate(rows):
             where = table.at(index)
@@ -86,7 +86,8 @@ class ImageList:
                 problems.append(f"{where}: {split!r} is not a split. {way_out}")
             else:
                 try:
-                    samples[index] = Sample(self._picture(image, where), label, split_named(split), group)
+                    picture = self._picture(image, where)
+                    samples[index] = Sample(picture, label, split_named(split), group, (others, index))
                 except AntehocError as error:
                     problems.append(f"{where}: {error}")
         if problems:
@@ -106,6 +107,20 @@ class ImageList:
         options = replace(self.options, image_column=self.roles.image, label_column=self.roles.label)
         links = [(row, image) for image, row in enumerate(samples)]
         return annotate(dataset, replace(self.table, columns=columns), options, links)
+
+    def _other_columns(self) -> OtherColumns:
+        roles = self.roles
+        taken = {
+            roles.image,
+            roles.split,
+            *([roles.label] if roles.label else one_hot_columns(self.table, roles)),
+        }
+        cells = {
+            title: column
+            for title, column in self.table.columns.items()
+            if title not in taken and all(isinstance(text, str) for text in column)
+        }
+        return OtherColumns(cells, roles.group or "")
 
     def _has_labels(self) -> bool:
         """Whether it has both images and something to read as their labels."""

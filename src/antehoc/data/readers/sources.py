@@ -118,3 +118,11 @@ def _find(folder: Path, recognise: Callable[[Path], bool]) -> Path | None:
     if len(found) > 1:
         raise AntehocError(f"{folder} holds both {found[0].name} and {found[1].name}. Give one of them.")
     return found[0] if found else None
+
+
+def source_of(data: Any) -> str | None:
+    """How to read the data again: its full path, or a name such as `cifar10`."""
+    if not isinstance(data, str | os.PathLike):
+        return None
+    path = Path(data).expanduser()
+    return str(path.resolve() if path.exists() else data)

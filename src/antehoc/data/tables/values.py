@@ -110,6 +110,23 @@ def read_column(table: Table, title: str, rows: Sequence[int]) -> Column | None:
     return Column([f"{title}={spelling[word]}" for word in order], one_hot, doubt=doubt)
 
 
+def read_numbers(table: Table, title: str) -> list[float]:
+    """A column in which every cell must be a number."""
+    cells = [str(text) for text in table.columns[title]]
+
+    def where(text: str) -> str:
+        return f"{table.at(cells.index(text))}: {text!r} in the column {title!r}"
+
+    quantities = {}
+    for text in dict.fromkeys(cells):
+        match = QUANTITY.fullmatch(_folded(text).removesuffix("px").strip())
+        if match is None or match[1] or match[3]:
+            raise AntehocError(f"{where(text)} is not a plain number.")
+        quantities[text] = match
+    numbers = _numbers(quantities, table.separator, where)
+    return [numbers[text] for text in cells]
+
+
 def _folded(text: str) -> str:
     text = unicodedata.normalize("NFKC", text)
     return " ".join(text.casefold().replace("\u2212", "-").replace("\u2019", "'").split())

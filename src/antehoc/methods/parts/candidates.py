@@ -1,8 +1,8 @@
 """Giving a network its concepts: candidates are scored, each class picks a few, and the rest go."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -12,23 +12,15 @@ from antehoc.concepts.signatures import from_signature
 from antehoc.config import Settings
 from antehoc.data.dataset import Dataset
 from antehoc.data.sampling import balanced_rows
+from antehoc.methods.parts.bans import is_banned_thing
 from antehoc.methods.parts.dictionary import Dictionary, build_dictionary, random_dictionary
+from antehoc.methods.parts.inheritance import Inheritance
 from antehoc.methods.parts.patches import Patches, part_heads
 from antehoc.methods.parts.recipe import RECIPE
 from antehoc.methods.parts.selection import Rules, select
 from antehoc.methods.parts.tuning import corrected, has_teacher
 from antehoc.training.batches import targets
 from antehoc.training.job import Job
-
-
-@dataclass(frozen=True)
-class Inheritance:
-    """What an edit keeps of the run before it."""
-
-    parts: Concepts
-    anchors: Tensor  # (parts, width)
-    settled: Tensor  # (classes, given concepts and these parts): the pairs that stay
-    vacant: Tensor  # (classes,): those that have lost a concept and may pick another
 
 
 @torch.no_grad()
@@ -41,7 +33,8 @@ def choose_parts(
     candidates, (anchors, spreads) = _candidates(patches, train, settings, inherited)
     rows = balanced_rows(train.labels, max(RECIPE.scored_images, 12 * classes), settings.seed)
     sample = train.take(rows)
-    labels = targets(sample, anchors.device).labels
+    truth = targets(sample, anchors.device)
+    labels = truth.labels
     torch.manual_seed(settings.seed)
     scores = _scores(patches, sample, anchors)
     wanted = net.task.targets(labels, classes)
@@ -49,32 +42,53 @@ def choose_parts(
         wanted = (wanted + net.task.probabilities(net.reference(net.standardise(pooled[rows])))) / 2
 
     permitted = _permitted(job, anchors)
+    encoder.by_source(permitted)[1][:, is_banned_thing(patches, train, anchors)] = False
     if net.task.normal is not None:
         permitted[net.task.normal] = False
     settled = torch.zeros_like(permitted)
     if inherited is not None:
-        settled[:, : inherited.settled.shape[1]] = inherited.settled
-        permitted = settled | (permitted & inherited.vacant[:, None])
+        known = inherited.settled.shape[1]
+        settled[:, :known] = inherited.settled
+        on_offer = inherited.vacant[:, None].repeat(1, permitted.shape[1])
+        on_offer[:, known - inherited.lessons : known] = True
+        permitted = settled | (permitted & on_offer)
+    is_taught = permitted.new_tensor([concept.kind == "taught" for concept in candidates])
     part_costs = RECIPE.scatter_cost * spreads / (spreads.nanmedian() + 1e-6)
-    costs = torch.cat([spreads.new_zeros(encoder.given), part_costs])
+    costs = torch.cat([spreads.new_zeros(encoder.given), part_costs * ~is_taught])
+    beyond_limits = torch.cat([is_taught.new_zeros(encoder.given), is_taught])
     is_part = torch.arange(len(costs), device=costs.device) >= encoder.given
-    rules = Rules(settings.per_class, costs, permitted, settled, is_part, settings.concepts)
+    rules = Rules(
+        settings.per_class,
+        costs,
+        permitted,
+        settled,
+        is_part & ~beyond_limits,
+        settings.concepts,
+        beyond_limits,
+    )
     torch.manual_seed(settings.seed)
-    weights, bias = select(net.task, scores, wanted, labels, rules, patches.workers.dtype)
+    weights, bias = select(net.task, scores, wanted, truth, rules, patches.workers.dtype)
 
     given_weights, part_weights = encoder.by_source(weights)
-    chosen = (part_weights > 0).any(0).nonzero()[:, 0]
+    chosen = ((part_weights > 0).any(0) | is_taught).nonzero()[:, 0]
+    parts = Concepts(candidates[place] for place in chosen.tolist())
     part_weights = part_weights[:, chosen]
     cosines = encoder.by_source(scores)[1][:, chosen].float()
     thresholds = _thresholds(cosines, (part_weights > 0)[labels])
-    encoder.set_parts(anchors[chosen], thresholds, 1.01 - thresholds)
+    scales = torch.stack([thresholds, 1.01 - thresholds], 1)
+    if inherited is not None:
+        given = inherited.scales[chosen[chosen < len(inherited.parts)]]
+        scales[: len(given)] = given.where(given.isfinite(), scales[: len(given)])
+    # A name is given to what a concept is now, so tuning must not make it something else.
+    held = is_taught.new_tensor([part.name is not None for part in parts])
+    encoder.set_parts(anchors[chosen], scales[:, 0], scales[:, 1], held)
     # The weights were fitted to cosines, and now apply to scores.
     weights = torch.cat([given_weights, part_weights * encoder.spans], 1)
-    bias = bias + part_weights @ thresholds
+    bias = bias + part_weights @ encoder.thresholds
     _, classifier = part_heads(net)
     classifier.set_weights(weights, weights > 0)
     classifier.bias.copy_(bias - bias.mean())
-    return Concepts(candidates[place] for place in chosen.tolist())
+    return parts
 
 
 def _candidates(
@@ -84,12 +98,15 @@ def _candidates(
     parts, old = (
         ((), patches.encoder.anchors[:0]) if inherited is None else (inherited.parts, inherited.anchors)
     )
-    if settings.concepts == 0:
+    seeking = [label for label in np.unique(train.labels).tolist() if label != patches.net.task.normal]
+    if inherited is not None:
+        seeking = [label for label in seeking if inherited.vacant[label]]
+    if settings.concepts == 0 or not seeking:
         return parts, Dictionary(old, old.new_zeros(len(old)))
     if settings.random_concepts:
         anchors, spreads = random_dictionary(patches, settings.random_concepts, settings.seed)
     else:
-        anchors, spreads = build_dictionary(patches, train, settings.seed)
+        anchors, spreads = build_dictionary(patches, train, seeking, settings.seed)
     new = ~(anchors @ old.T > RECIPE.same_concept).any(1)
     old_spreads = spreads.median().expand(len(old))
     dictionary = Dictionary(torch.cat([old, anchors[new]]), torch.cat([old_spreads, spreads[new]]))

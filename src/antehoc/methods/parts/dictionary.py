@@ -27,13 +27,12 @@ class Dictionary(NamedTuple):
 
 
 @torch.no_grad()
-def build_dictionary(patches: Patches, train: Dataset, seed: int) -> Dictionary:
-    """Cluster each class's patches, then merge what several classes have in common.
+def build_dictionary(patches: Patches, train: Dataset, classes: Sequence[int], seed: int) -> Dictionary:
+    """Cluster the patches of each of these classes, then merge what several classes have in common.
 
     Where there is a normal class, the others cluster only the patches that its images lack.
     """
     normal = patches.net.task.normal
-    classes = [label for label in np.unique(train.labels).tolist() if label != normal]
     usual = None if normal is None else usual_patches(patches, train, normal, seed)
     quota = max(RECIPE.most_anchors // len(classes), RECIPE.fewest_anchors_per_class)
     background = None

@@ -8,11 +8,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from antehoc.features.backbone import Features
+from antehoc.features.geometry import Geometry
 from antehoc.model.encoders import Encoded, Encoder
 from antehoc.model.layers import Squash, Standardise
+from antehoc.tasks import Task
 
 ATTRIBUTE_WIDTH = 192
-COARSEST_WITH_RIM = 6  # rows of patches
 
 
 class AttributeEncoder(nn.Module):
@@ -39,65 +40,61 @@ class PartEncoder(Encoder):
     """Concepts that are directions among patches, after any given attributes.
 
     A patch scores `(cosine - threshold) / span`, and a concept's activation is its best patch's score, cut
-    to the range 0 to 1. Patches that match a banned direction are hidden from every concept. The
-    other patches lose their `traces`: the orthonormal directions in which banned things move them.
+    to the range 0 to 1. Patches lose their `traces`: the orthonormal directions in which the gap that a
+    banned thing leaves moves them.
     """
 
     anchors: Tensor
     spans: Tensor
-    banned: Tensor
-    ban_thresholds: Tensor
+    held: Tensor
     traces: Tensor
 
     def __init__(self, width: int, parts: int, concept_groups: Sequence[int]) -> None:
         super().__init__()
         self.given = len(concept_groups)
         self.standardise = Standardise(width)
+        self.levelled: Geometry | None = None
         self.attributes = AttributeEncoder(width, concept_groups) if concept_groups else None
         self.set_parts(
             functional.normalize(torch.randn(parts, width), dim=1), torch.zeros(parts), torch.ones(parts)
         )
-        self.register_buffer("banned", torch.zeros(0, width))
-        self.register_buffer("ban_thresholds", torch.zeros(0))
         self.register_buffer("traces", torch.zeros(0, width))
-        self.register_load_state_dict_pre_hook(_make_room_for_bans)
+        self.register_load_state_dict_pre_hook(_make_room_for_traces)
 
-    def set_parts(self, anchors: Tensor, thresholds: Tensor, spans: Tensor) -> None:
-        """Replace the discovered concepts; each direction starts at its anchor."""
+    def set_parts(
+        self, anchors: Tensor, thresholds: Tensor, spans: Tensor, held: Tensor | None = None
+    ) -> None:
+        """Replace the parts. Each direction starts at its anchor, and a `held` one stays there."""
         self.directions = nn.Parameter(anchors.clone())
         self.thresholds = nn.Parameter(thresholds.clone())
         self.register_buffer("anchors", anchors.clone())
         self.register_buffer("spans", spans.clone())
+        self.register_buffer(
+            "held", torch.zeros_like(spans, dtype=torch.bool) if held is None else held, persistent=False
+        )
 
     def forward(self, features: Features, standardise: Standardise, maps: bool) -> Encoded:
-        return self.from_units(self.embed(features.patches.float()), maps)
+        return self.from_units(self.embed(features), maps)
+
+    def suit(self, task: Task, geometry: Geometry) -> None:
+        self.levelled = geometry if task.normal is not None and geometry.tiles > 1 else None
 
     def by_source(self, columns: Tensor) -> tuple[Tensor, Tensor]:
         """Views of the given concepts' columns and of the parts', of anything that has one a concept."""
         return columns[:, : self.given], columns[:, self.given :]
 
-    def embed(self, patches: Tensor) -> Tensor:
+    def embed(self, features: Features) -> Tensor:
         """Unit vectors, (images, patches, width). Hidden patches are zero, which matches no concept."""
-        units = self.to_units(patches)
-        if len(self.banned):
-            shown = ~self.hidden(units)[..., None]
-            if len(self.traces):
-                units = functional.normalize(units - units @ self.traces.T @ self.traces, dim=-1)
-            units = units * shown
+        patches = features.patches.float()
+        units = self.to_units(patches if self.levelled is None else _levelled(patches, self.levelled))
+        if len(self.traces):
+            units = functional.normalize(units - units @ self.traces.T @ self.traces, dim=-1)
+        if features.shown is not None:
+            units = units * features.shown[..., None]
         return units.flatten(1, 2)
 
     def to_units(self, patches: Tensor) -> Tensor:
         return functional.normalize(self.standardise(patches), dim=-1)
-
-    def matches(self, units: Tensor) -> Tensor:
-        """The patches that show a banned thing, (images, rows, columns)."""
-        return (units @ self.banned.T > self.ban_thresholds).any(-1)
-
-    def hidden(self, units: Tensor) -> Tensor:
-        """The matches and, unless that would be most of the image, the patches that hold their rim."""
-        if units.shape[1] < COARSEST_WITH_RIM:
-            return self.matches(units)
-        return functional.max_pool2d(self.matches(units)[:, None].float(), 3, stride=1, padding=1)[:, 0] > 0
 
     def from_units(self, units: Tensor, maps: bool, leak: float = 0.0) -> Encoded:
         """`leak` lets that share of a negative score through, so that training can revive a concept."""
@@ -112,7 +109,8 @@ class PartEncoder(Encoder):
         return (cosines - self.thresholds.clamp(min=0)) / self.spans
 
     def unit_directions(self) -> Tensor:
-        return functional.normalize(self.directions, dim=1)
+        directions = torch.where(self.held[:, None], self.directions.detach(), self.directions)
+        return functional.normalize(directions, dim=1)
 
     def _parts(self, units: Tensor, maps: bool, leak: float) -> Encoded:
         cosines = units @ self.unit_directions().T
@@ -121,7 +119,16 @@ class PartEncoder(Encoder):
         return Encoded(functional.leaky_relu(best, leak).clamp(max=1), heat)
 
 
-def _make_room_for_bans(encoder: PartEncoder, state: dict[str, Tensor], prefix: str, *_: Any) -> None:
-    for name in ("banned", "ban_thresholds", "traces"):
-        if prefix + name in state:
-            setattr(encoder, name, getattr(encoder, name).new_zeros(state[prefix + name].shape))
+def _levelled(patches: Tensor, geometry: Geometry) -> Tensor:
+    """With the same mean in every tile of an image.
+
+    One defect shifts all the patches of its tile, and a concept that read that shift would point anywhere.
+    """
+    by_tile = patches.unflatten(2, (geometry.columns, -1)).unflatten(1, (geometry.rows, -1))
+    means = by_tile.mean((2, 4), keepdim=True)
+    return (by_tile - (means - means.mean((1, 3), keepdim=True))).reshape(patches.shape)
+
+
+def _make_room_for_traces(encoder: PartEncoder, state: dict[str, Tensor], prefix: str, *_: Any) -> None:
+    if (traces := state.get(f"{prefix}traces")) is not None:
+        encoder.traces = encoder.traces.new_zeros(traces.shape)

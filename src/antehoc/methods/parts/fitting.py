@@ -12,8 +12,9 @@ from antehoc.concepts.bank import Concepts
 from antehoc.config import Settings
 from antehoc.data.dataset import Dataset
 from antehoc.data.sampling import balanced_rows
-from antehoc.methods.parts.candidates import Inheritance, choose_parts
+from antehoc.methods.parts.candidates import choose_parts
 from antehoc.methods.parts.dictionary import same_groups
+from antehoc.methods.parts.inheritance import Inheritance
 from antehoc.methods.parts.patches import Patches, part_heads
 from antehoc.methods.parts.recipe import RECIPE, Regularisation
 from antehoc.methods.parts.tuning import held_activations, tune
@@ -51,7 +52,8 @@ def fit_parts(job: Job, inherited: Inheritance | None = None) -> tuple[Concepts,
     penalty = fit_reference(net, held.take(training), held.take(validation))
     reference_logits = net.reference(net.standardise(pooled[validation]))
     rarity = net.task.rarity(held.labels[training], len(known.classes))
-    reference = net.task.calibrate(reference_logits, held.labels[validation], rarity)
+    held_out = held.take(validation)
+    reference = net.task.calibrate(reference_logits, held_out.labels, rarity, held_out.emphasis)
 
     if has_attributes:
         held = held._replace(units=patches.all_units(known.pictures))
@@ -124,7 +126,7 @@ def _best_trial(job: Job, train: Batch, val: Batch | None) -> Trial:
         calibration = Calibration()
         if val:
             logits, _ = classifier(held_activations(net, val))
-            calibration = net.task.calibrate(logits, val.labels, rarity)
+            calibration = net.task.calibrate(logits, val.labels, rarity, val.emphasis)
         return Trial(regularisation, calibration, _snapshot(net))
 
     firmest, *looser = _ladder(job.settings)
@@ -165,7 +167,9 @@ def _merge_twins(net: Network, parts: Concepts) -> Concepts:
         return parts
     directions = encoder.unit_directions()
     groups = same_groups(directions).tolist()
-    first = torch.tensor([groups.index(group) for group in groups], device=directions.device)
+    is_new = [not part.id and part.kind != "taught" for part in parts]  # one that somebody knows stays
+    twins = [groups.index(group) if is_new[place] else place for place, group in enumerate(groups)]
+    first = torch.tensor(twins, device=directions.device)
     stay = first.unique()
     given_weights, part_weights = encoder.by_source(classifier.shared_weights())
     summed = torch.zeros_like(part_weights).index_add(1, first, part_weights)

@@ -1,18 +1,15 @@
 """`parts`: a few concepts a class, each a direction among the backbone's patches."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
-from antehoc.concepts.audit.finding import Finding
 from antehoc.concepts.bank import Concepts
-from antehoc.concepts.corrections import Correction
 from antehoc.config import Settings
 from antehoc.data.dataset import Dataset
 from antehoc.errors import AntehocError
 from antehoc.methods import controls
-from antehoc.methods.interface import Fitted, Layout, Method
+from antehoc.methods.interface import Fitted, Layout, Method, Revision
 from antehoc.methods.parts.bans import ban
 from antehoc.methods.parts.encoder import PartEncoder
 from antehoc.methods.parts.fitting import fit_parts
@@ -78,11 +75,10 @@ class Parts(PartTerms, Method):
             self.finish(job)
         return Fitted(settings, concepts)
 
-    def refit(
-        self, job: Job, concepts: Concepts, new: Sequence[Correction], findings: Sequence[Finding]
-    ) -> Concepts:
-        settings = replace(_for_frozen_stage(job.settings), tune="frozen")
-        return refit_parts(replace(job, settings=settings), concepts, new, findings)
+    def refit(self, job: Job, concepts: Concepts, revision: Revision) -> Fitted:
+        frozen = replace(_for_frozen_stage(job.settings), tune="frozen")
+        settings, concepts = refit_parts(replace(job, settings=frozen), concepts, revision)
+        return Fitted(replace(job.settings, anchoring=settings.anchoring), concepts)
 
 
 def _for_frozen_stage(settings: Settings) -> Settings:

@@ -26,7 +26,7 @@ def part_heads(net: Network) -> tuple[PartEncoder, LinearClassifier]:
 
 
 class Patches:
-    """The unit patch vectors of any images, with banned ones hidden."""
+    """The unit patch vectors of any images, with those hidden that the focus keeps out."""
 
     def __init__(self, predictor: Predictor) -> None:
         self.net, self.extractor, self.workers = predictor.net, predictor.extractor, predictor.workers
@@ -38,7 +38,7 @@ class Patches:
     def fit_scale(self, pictures: Sequence[Picture]) -> None:
         """Learn each channel's mean and deviation from some of the images."""
         batches = self.extractor.features(pictures[: math.ceil(SCALED_TILES / self.tiles)])
-        self.encoder.standardise.fit(torch.cat([each.patches.flatten(0, 2)[::3] for each in batches]))
+        self.encoder.standardise.fit(torch.cat([each.patches[each.visible][::3] for each in batches]))
 
     def each_image(self, dataset: Dataset, rows: NDArray[np.int64]) -> Iterator[Tensor]:
         """(patches, width), worked out by this process alone."""
@@ -81,4 +81,4 @@ class Patches:
         return self.gather(pictures, keep)
 
     def _units(self, features: Features) -> Tensor:
-        return self.encoder.embed(features.patches.float()).to(self.workers.dtype)
+        return self.encoder.embed(features).to(self.workers.dtype)

@@ -53,7 +53,7 @@ class Recipe:
     # Chosen on stamps planted in flowers and cells, while watching their test images.
     ban_reach: float = 0.45  # where a ban begins, between an image without the thing (0) and one with it (1)
     clear_match: float = 0.8  # the cosine that a real match has, should the images hold none
-    transplants: int = 24  # pasted copies of a banned thing, which show its trace
+    transplants: int = 24  # images into which a banned thing's gap is cut, to find its trace
     forbidden_again: float = 0.8  # the cosine from which a candidate counts as a forbidden concept
     untaught_anchoring: float = 0.2  # the labels alone pull less than labels and a teacher do
 

@@ -1,52 +1,76 @@
-"""Carrying out bans and forbidden pairs on a trained network."""
+"""Carrying out a revision on a trained network."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 from itertools import compress
 
 import torch
 
-from antehoc.concepts.audit.finding import Finding
 from antehoc.concepts.bank import Concepts
+from antehoc.concepts.concept import Concept
 from antehoc.concepts.corrections import Correction
-from antehoc.methods.parts.bans import ban, lost_to_bans
-from antehoc.methods.parts.candidates import Inheritance
+from antehoc.concepts.signatures import from_signature
+from antehoc.features.subject_fitting import fit_finder
+from antehoc.methods.interface import Fitted, Revision
+from antehoc.methods.parts.bans import ban, is_banned_thing
 from antehoc.methods.parts.fitting import fit_parts
+from antehoc.methods.parts.inheritance import Inheritance
 from antehoc.methods.parts.patches import Patches, part_heads
+from antehoc.methods.parts.teaching import taught
 from antehoc.training.job import Job
 
 
-def refit_parts(
-    job: Job, concepts: Concepts, new: Sequence[Correction], findings: Sequence[Finding]
-) -> Concepts:
+def refit_parts(job: Job, concepts: Concepts, revision: Revision) -> Fitted:
     """Classes that lose a concept pick another, and all are tuned again. Those that stay keep their ids."""
-    encoder, classifier = part_heads(job.net)
-    removals = [*new, *(Correction(key, ban=True) for key in _hide_banned(job, concepts, new, findings))]
-    barred = torch.from_numpy(concepts.barred(removals, job.dataset.classes)).to(classifier.allowed)
-    vacant = (classifier.allowed & barred).any(1)
-    given_pairs, part_pairs = encoder.by_source(classifier.allowed & ~barred)
-    used = part_pairs.any(0)
-    parts = Concepts(compress(concepts.of_kind("discovered"), used.tolist()))
-    settled = torch.cat([given_pairs, part_pairs[:, used]], 1)
-    refitted, _ = fit_parts(job, Inheritance(parts, encoder.anchors[used], settled, vacant))
+    patches, train = Patches(job.predictor), job.dataset.split("train")
+    removals = list(revision.removals)
+    if signatures := [each.signature for each in removals if each.ban and each.signature]:
+        ban(patches, train, signatures)
+        lost = is_banned_thing(patches, train, patches.encoder.unit_directions())
+        removals += [Correction(part.id, ban=True) for part in compress(concepts.parts, lost.tolist())]
+    inherited = _inheritance(job, concepts, removals)
+    if revision.subject is not None:
+        job.net.focus.finder = fit_finder(job.extractor, train, revision.subject)
+        patches.fit_scale(train.pictures)
+        inherited = _in_new_features(job, inherited)
+    if revision.picks_anew:
+        encoder, _ = part_heads(job.net)
+        is_taught = [False] * encoder.given + [part.kind == "taught" for part in inherited.parts]
+        inherited = replace(inherited, settled=inherited.settled & inherited.settled.new_tensor(is_taught))
+    if revision.picks_anew or revision.has_new_images:
+        inherited = replace(inherited, vacant=torch.ones_like(inherited.vacant))
+    for name, marked in revision.lessons.items():
+        inherited = inherited.with_lesson(Concept("", "taught", name), *taught(patches, marked))
+    refitted, anchoring = fit_parts(job, inherited)
     # What was said of a given concept is not in the data.
-    return Concepts([*concepts.of_kind("given"), *refitted.of_kind("discovered")])
+    return Fitted(
+        replace(job.settings, anchoring=anchoring), Concepts([*concepts.of_kind("given"), *refitted.parts])
+    )
 
 
-def _hide_banned(
-    job: Job, concepts: Concepts, new: Sequence[Correction], findings: Sequence[Finding]
-) -> list[str]:
-    """Hide the things that the bans show. Returns the ids of the other concepts that were those things."""
-    signatures = [each.signature for each in new if each.ban and each.signature]
-    if not signatures:
-        return []
-    patches, train, parts = Patches(job.predictor), job.dataset.split("train"), concepts.of_kind("discovered")
-    ban(patches, train, signatures)
-    # Whoever named a concept has seen it as a thing of its own.
-    lost = [part.id for part in compress(parts, lost_to_bans(patches, train).tolist()) if part.name is None]
-    # A stamp's letters and its corner are unlike as patches, yet one thing.
-    banned = {each.id for each in new if each.ban}
-    stamps = [each.concepts for each in findings if each.kind == "stamp" and banned & set(each.concepts)]
-    pieces = [key for stamp in stamps for key in stamp if key in parts.ids and key not in (*banned, *lost)]
-    if pieces:
-        ban(patches, train, [parts.find(key).signature for key in pieces])
-    return [*lost, *pieces]
+@torch.no_grad()
+def _inheritance(job: Job, concepts: Concepts, removals: list[Correction]) -> Inheritance:
+    encoder, classifier = part_heads(job.net)
+    barred = torch.from_numpy(concepts.barred(removals, job.dataset.classes)).to(classifier.allowed)
+    given_pairs, part_pairs = encoder.by_source(classifier.allowed & ~barred)
+    is_taught = barred.new_tensor([part.kind == "taught" for part in concepts.parts])
+    is_named = barred.new_tensor([part.name is not None for part in concepts.parts])
+    stays = part_pairs.any(0) | (is_taught & ~encoder.by_source(barred)[1].all(0))
+    anchors = torch.where(is_named[:, None], encoder.unit_directions(), encoder.anchors)
+    scales = torch.stack([encoder.thresholds, encoder.spans], 1).where(is_taught[:, None], torch.nan)
+    return Inheritance(
+        Concepts(compress(concepts.parts, stays.tolist())),
+        anchors[stays],
+        scales[stays],
+        settled=torch.cat([given_pairs, part_pairs[:, stays]], 1),
+        vacant=(classifier.allowed & barred).any(1),
+    )
+
+
+def _in_new_features(job: Job, inherited: Inheritance) -> Inheritance:
+    """Directions mean nothing under another standardisation, so each part starts from its typical patch."""
+    encoder, _ = part_heads(job.net)
+    encoder.traces = encoder.traces[:0]
+    anchors = inherited.anchors.clone()
+    for row, part in enumerate(inherited.parts):
+        anchors[row] = from_signature(part.signature, job.net)
+    return replace(inherited, anchors=anchors, scales=torch.full_like(inherited.scales, torch.nan))

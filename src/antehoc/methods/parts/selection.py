@@ -7,6 +7,7 @@ from torch import Tensor
 
 from antehoc.methods.parts.recipe import RECIPE
 from antehoc.tasks import Task
+from antehoc.training.batches import Batch
 
 BATCH = 1_536
 PRUNING = (0.15, 0.8)  # the stretch of the fit in which each class's list shrinks
@@ -23,22 +24,23 @@ class Rules(NamedTuple):
     settled: Tensor  # (classes, candidates): pairs that stay whatever their weight
     limited: Tensor  # (candidates,): those that count toward `most`
     most: int | None
+    extra: Tensor  # (candidates,): those that a class may have beyond `per_class`
 
 
 @torch.no_grad()
 def select(
-    task: Task, scores: Tensor, targets: Tensor, labels: Tensor, rules: Rules, dtype: torch.dtype
+    task: Task, scores: Tensor, targets: Tensor, truth: Batch, rules: Rules, dtype: torch.dtype
 ) -> tuple[Tensor, Tensor]:
     """A non-negative linear classifier on (images, candidates) `scores`, pruned as it is fitted.
 
     `targets` are class probabilities. Returns weights and biases that apply to the scores as they are.
     """
-    classes = targets.shape[1]
+    classes, labels = targets.shape[1], truth.labels
     moments = [torch.std_mean(some.float(), 0, correction=0) for some in scores.split(256, 1)]
     deviation, mean = map(torch.cat, zip(*moments, strict=True))
     deviation = deviation + 1e-3
     # Every class counts alike, or a rare one would not be worth any concept's price.
-    importance = max(classes / RECIPE.usual_classes, 1) * task.image_weights(labels)
+    importance = max(classes / RECIPE.usual_classes, 1) * task.image_weights(labels, truth.emphasis)
     costs = rules.costs * max(RECIPE.usual_classes / classes, 1)
     weights, bias = mean.new_zeros(classes, len(mean)), mean.new_zeros(classes)
     optimizer = torch.optim.Adam([weights, bias], lr=0.02, eps=1e-3, fused=True)
@@ -88,5 +90,9 @@ def _survivors(weights: Tensor, rules: Rules, done: float) -> Tensor:
         use = torch.where(rules.limited, merit.norm(dim=0), -1)
         kept = use.argsort(descending=True, stable=True)[: shrinking(int(rules.limited.sum()), rules.most)]
         open_columns = (~rules.limited).index_fill(0, kept, True)
-    best = (merit * open_columns).topk(min(shrinking(FIRST_CUT, rules.per_class), weights.shape[1])).indices
-    return torch.zeros_like(rules.permitted).scatter(1, best, True) & open_columns
+    best = (
+        (merit * (open_columns & ~rules.extra))
+        .topk(min(shrinking(FIRST_CUT, rules.per_class), weights.shape[1]))
+        .indices
+    )
+    return torch.zeros_like(rules.permitted).scatter(1, best, True) & open_columns | rules.extra

@@ -24,9 +24,9 @@ PLENTY_OF_PATCHES = 48  # with at least this many, a step may drop some
 def has_teacher(net: Network) -> bool:
     """Whether the reference head may teach.
 
-    It sees what is banned, and would teach that back; and it averages tiles, so it misses what is small.
+    It may read the gap that a ban leaves; and it averages tiles, so it misses what is small.
     """
-    return not len(part_heads(net)[0].banned) and net.backbone.geometry.tiles == 1
+    return net.focus.veil is None and net.backbone.geometry.tiles == 1
 
 
 class PartTerms(LossTerms):

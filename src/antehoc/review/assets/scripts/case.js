@@ -110,6 +110,7 @@ function caseView(entry) {
         "div.subject",
         viewer.nodes,
         el("p.note", { title: entry.image }, fileName(entry.image)),
+        entry.subject && el("p.note", "The model saw only what is inside the outline."),
         flipPanel(entry, terms, applyChanges),
       ),
       el("div", outcome.node, el("p.note", guide), tables, picker),
@@ -120,6 +121,7 @@ function caseView(entry) {
 function caseHeading(entry, answer, favourite) {
   const { tag, word } = VERDICTS[entry.verdict];
   const ordered = caseGroups.flatMap(({ members }) => members);
+  const lacksSubject = entry.subject?.found === false;
   const sureness = `The model is ${chance(entry.probability)} sure`;
   const lead =
     answer.name === entry.truth
@@ -137,7 +139,14 @@ function caseHeading(entry, answer, favourite) {
         el("b", "The concepts disagree with the answer. "),
         `They point to ${favourite.name}. This model's answer comes from its black box, so the evidence below does not explain it.`,
       ),
+    lacksSubject &&
+      el(
+        "p.callout.caution",
+        el("b", "No subject was found. "),
+        "The answer rests on the outlined place, which is the most like one. Do not lean on it.",
+      ),
     entry.unfamiliar &&
+      !lacksSubject &&
       el(
         "p.callout.caution",
         el("b", "This image is unfamiliar. "),

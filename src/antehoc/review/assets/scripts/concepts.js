@@ -1,6 +1,11 @@
 // The concepts: all of them, and one in full.
 
 const OFTEN_AT_EDGE = 0.25;
+const ORIGINS = {
+  given: "Defined by your annotations. ",
+  discovered: "Found by the model itself. ",
+  taught: "Taught by boxes that someone drew. ",
+};
 const conceptsMemory = { query: "", order: 0 };
 
 const CONCEPT_ORDERS = {
@@ -47,7 +52,7 @@ function supportedClasses(concept) {
 }
 
 function findingsAbout(concept) {
-  return findings.filter((finding) => finding.concepts.includes(concept));
+  return findings.filter((finding) => !finding.ofSurroundings && finding.concepts.includes(concept));
 }
 
 function conceptCard(concept) {
@@ -65,7 +70,7 @@ function conceptCard(concept) {
 
 function conceptView(concept) {
   const lead = [
-    concept.given ? "Defined by your annotations. " : "Found by the model itself. ",
+    ORIGINS[concept.kind],
     `It shows in ${percent(concept.presence)} of the training images.`,
     concept.borderShare >= OFTEN_AT_EDGE &&
       ` In ${percent(concept.borderShare)} of them it lies at the edge.`,
@@ -87,6 +92,7 @@ function conceptView(concept) {
         el("div.wholes", wholes),
       ),
     section("Classes that use it", null, usersOf(concept)),
+    dependenceSection(concept),
   ];
 }
 

@@ -18,6 +18,17 @@ function banButton(concept) {
   });
 }
 
+function subjectButton() {
+  function onclick() {
+    askForSubject(!wantsSubject);
+    announce(wantsSubject ? "Your review now asks it to look only at the subject." : "That is taken back.");
+  }
+  return watching(el("button.danger", { onclick }), (button) => {
+    button.textContent = wantsSubject ? "Only the subject · undo" : "Look only at the subject";
+    button.classList.toggle("chosen", wantsSubject);
+  });
+}
+
 function forbidButton(concept, category) {
   if (!data.canBan) return null;
   const isForbidden = () => editOf(concept).forbid.includes(category.name);

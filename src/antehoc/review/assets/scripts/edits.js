@@ -1,22 +1,34 @@
 // The corrections that the reader has made and not yet applied.
 
 const STORAGE_KEY = `antehoc-review:${data.run}`;
+const SUBJECT_KEY = `antehoc-subject:${data.run}`;
 const NO_EDIT = { name: null, ban: false, forbid: [] };
 const pending = new Map();
 const editWatchers = new WeakMap();
 let editsAreKept = true;
+let wantsSubject = false;
 
 function editOf(concept) {
   return pending.get(concept) ?? NO_EDIT;
 }
 
+function pendingCount() {
+  return pending.size + Number(wantsSubject);
+}
+
 function changeEdit(concept, change) {
   recordEdit(concept, { ...editOf(concept), ...change });
+  store(STORAGE_KEY, [...pending].map(([{ id }, edit]) => ({ id, ...edit })));
+}
+
+function askForSubject(wanted) {
+  wantsSubject = wanted;
+  store(SUBJECT_KEY, wanted);
+}
+
+function store(key, value) {
   try {
-    localStorage.setItem(
-      STORAGE_KEY,
-      JSON.stringify([...pending].map(([{ id }, edit]) => ({ id, ...edit }))),
-    );
+    localStorage.setItem(key, JSON.stringify(value));
   } catch {
     editsAreKept = false;
   }
@@ -32,6 +44,7 @@ function recordEdit(concept, edit) {
 function restoreEdits() {
   try {
     const stored = JSON.parse(localStorage.getItem(STORAGE_KEY) ?? "[]");
+    wantsSubject = localStorage.getItem(SUBJECT_KEY) === "true";
     pending.clear();
     for (const { id, name, ban, forbid } of stored.filter(({ id }) => conceptsById.has(id))) {
       recordEdit(conceptsById.get(id), {
@@ -64,6 +77,7 @@ function reviewFile() {
     format: data.reviewFormat,
     run: data.run,
     backbone: data.backbone,
+    subject: data.hasSubject || wantsSubject,
     concepts: [
       ...data.edits,
       ...[...pending].map(([{ id, signature }, edit]) => ({ id, ...edit, signature })),

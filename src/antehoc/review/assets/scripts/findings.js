@@ -8,20 +8,31 @@ const FINDING_TITLES = {
   single_concept: "A class hangs on one concept",
 };
 
-const findings = data.findings.map((finding, index) => ({
-  ...finding,
-  rank: index + 1,
-  title: FINDING_TITLES[finding.kind] ?? finding.kind,
-  concepts: finding.concepts.map((id) => conceptsById.get(id)).filter(Boolean),
-  classes: finding.classes.map((name) => classesByName.get(name)).filter(Boolean),
-}));
+const CHANGE_WORDS = {
+  covered: "with it covered",
+  pasted: "with it pasted in",
+  moved: "in other surroundings",
+};
+
+const findings = data.findings.map((finding, index) => {
+  const ofSurroundings = !finding.concepts.length || finding.cure.includes("--subject");
+  return {
+    ...finding,
+    ofSurroundings,
+    rank: index + 1,
+    title: ofSurroundings ? "The surroundings sway the answer" : (FINDING_TITLES[finding.kind] ?? finding.kind),
+    concepts: finding.concepts.map((id) => conceptsById.get(id)).filter(Boolean),
+    classes: finding.classes.map((name) => classesByName.get(name)).filter(Boolean),
+    exhibits: data.exhibits[index] ?? [],
+  };
+});
 
 const findingsMemory = {};
 
 function findingsView() {
   const lead =
-    "Automatic checks for things that a model should not rely on, most urgent first. They are hints: " +
-    "you know the subject, so look at the pictures, and leave alone what shows a real feature.";
+    "Training images were changed to see what moves the answers. The largest effect comes first. " +
+    "Only you can tell a shortcut from a real feature, so look at the pictures before you correct.";
   return [
     heading("Worth a look", lead),
     findings.length
@@ -37,13 +48,16 @@ function findingsView() {
   ];
 }
 
-function findingCard({ rank, title, reason, concepts: [concept, ...related], classes: affected }) {
+function findingCard(finding) {
+  const { rank, title, reason, effect, ofSurroundings, exhibits, classes: affected } = finding;
+  const [concept, ...related] = ofSurroundings ? [null, ...finding.concepts] : finding.concepts;
   return el(
     "li.finding",
     el("span.rank", rank),
     el(
       "div.words",
       el("h2", title),
+      effect > 0 && el("p.effect", meter(effect), el("b", percent(effect)), " of the tried answers change"),
       el("p", reason),
       el(
         "dl.pairs",
@@ -51,17 +65,39 @@ function findingCard({ rank, title, reason, concepts: [concept, ...related], cla
         related.length > 0 && [el("dt", "Related"), el("dd", joined(related.map(conceptLink)))],
         affected.length > 0 && [el("dt", "Affects"), el("dd", classLinks(affected, 4))],
       ),
-      concept && banButton(concept),
+      ofSurroundings ? finding.cure.length > 0 && subjectButton() : concept && banButton(concept),
     ),
-    concept && el("div.exhibits", linkedCrops(concept, 6), el("div.wholes", examplesInContext(concept))),
+    el(
+      "div.exhibits",
+      concept && linkedCrops(concept, 6),
+      exhibits.length > 0
+        ? el("div.trials", exhibits.map(exhibitPair))
+        : concept && el("div.wholes", examplesInContext(concept)),
+    ),
   );
 }
 
-function findingTeaser({ title, concepts: [concept], classes: affected }) {
+function exhibitPair({ change, before, after }) {
+  const side = ({ picture, label, probability }, words, selector) =>
+    el(
+      selector,
+      jpeg(picture, `An image ${words}`),
+      el("figcaption", el("p.quiet", words), clipped(label), el("p.quiet", chance(probability))),
+    );
+  return el(
+    "div.trial",
+    side(before, "as it is", "figure"),
+    side(after, CHANGE_WORDS[change], after.label === before.label ? "figure" : "figure.flipped"),
+  );
+}
+
+function findingTeaser({ title, ofSurroundings, exhibits, concepts: [first], classes: affected }) {
+  const concept = !ofSurroundings && first;
+  const pictures = exhibits.slice(0, 2).flatMap(({ before, after }) => [before.picture, after.picture]);
   return el(
     "a.card",
-    { href: concept ? conceptHref(concept) : "#findings" },
-    concept && cropStrip(concept, 4),
+    { href: "#findings" },
+    concept ? cropStrip(concept, 4) : pictureStrip(pictures, 4),
     el("h3", title),
     el("p.note.clipped", joined([concept && conceptName(concept), affected[0]?.name].filter(Boolean), " · ")),
   );

@@ -6,8 +6,10 @@ const VIEWS = [
   { key: "classes", label: "Classes", draw: classesView },
   { key: "images", label: "Images", draw: imagesView },
   { key: "findings", label: "Worth a look", draw: findingsView, count: () => findings.length },
-  { key: "review", label: "Review", draw: reviewView, count: () => pending.size },
-];
+  data.columns.length > 0 && { key: "groups", label: "Groups", draw: groupsView },
+  data.changes && { key: "changes", label: "What changed", draw: changesView },
+  { key: "review", label: "Review", draw: reviewView, count: pendingCount },
+].filter(Boolean);
 
 const scrollPositions = new Map();
 let shownAddress = null;

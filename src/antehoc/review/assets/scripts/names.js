@@ -12,7 +12,7 @@ function conceptTitle(concept) {
   if (isSuggested(concept)) return `${concept.suggestion}?`;
   if (chosenName(concept)) return chosenName(concept);
   // An annotation's id is its column, as in `cell_size=small`.
-  return concept.given ? concept.id.replaceAll("_", " ").replace("=", ": ") : `Concept ${concept.id}`;
+  return concept.kind === "given" ? concept.id.replaceAll("_", " ").replace("=", ": ") : `Concept ${concept.id}`;
 }
 
 /** The title as an element that follows renames and bans. */

@@ -75,6 +75,7 @@ const NOTE_TITLES = {
 
 function overviewView() {
   return [
+    data.changes && el("p.callout", changeSummary(), " ", el("a", { href: "#changes" }, "See what changed")),
     el("div.hero", introduction(), workedExample()),
     findings.length > 0 &&
       section(
@@ -108,6 +109,7 @@ function introduction() {
     : "The black box learned from the same images, but cannot show its reasons.";
   const bar = (selector, label, value) =>
     el(selector, el("span", label), meter(value), el("b", share(value)));
+  const [worst] = descending(data.columns, (column) => -column.worst_group.accuracy);
   const step = (href, link, rest) => el("li", el("a", { href }, link), rest);
   return el(
     "div",
@@ -125,6 +127,7 @@ function introduction() {
         ? !weakest && bar("p.reference", "Its concepts", faithfulness)
         : bar("p.reference", "A black box", reference),
       weakest && bar("p.weakest", ["Weakest: ", classLink(weakest)], weakest.accuracy),
+      worst && bar("p.weakest", el("a", { href: "#groups" }, `Worst group by ${worst.title}`), worst.worst_group.accuracy),
       el(
         "p.note",
         caveat,

@@ -19,7 +19,14 @@ function placedAt([x, y]) {
 
 /** A concept's strongest crops, side by side. */
 function cropStrip(concept, count) {
-  const crops = concept.examples.slice(0, count).map(({ crop }) => jpeg(crop));
+  return pictureStrip(
+    concept.examples.map(({ crop }) => crop),
+    count,
+  );
+}
+
+function pictureStrip(pictures, count) {
+  const crops = pictures.slice(0, count).map((picture) => jpeg(picture));
   return el("span.crops", { style: { "--count": count } }, crops.length ? crops : el("span.blank"));
 }
 
@@ -63,7 +70,18 @@ function casePhoto(entry, ...marks) {
     "span.marked.photo",
     { style: { "--ratio": shownRatio(entry) } },
     jpeg(entry.photo, fileName(entry.image)),
+    entry.subject && subjectOutline(entry.subject.path),
     marks,
+  );
+}
+
+/** Fades all that the model did not see. */
+function subjectOutline(path) {
+  return svg(
+    "svg.outline",
+    { viewBox: "0 0 1000 1000", preserveAspectRatio: "none", "aria-hidden": "true" },
+    svg("path.unseen", { d: `M0 0H1000V1000H0Z${path}` }),
+    svg("path.edge", { d: path }),
   );
 }
 

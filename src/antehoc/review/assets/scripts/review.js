@@ -33,7 +33,7 @@ function decisions({ name, ban, forbid }) {
 
 function drawPending(node) {
   const link = (href, label) => el("a", { href }, label);
-  if (!pending.size) {
+  if (!pendingCount()) {
     const bans = data.canBan && [", or ban what is ", link("#findings", "worth a look")];
     return fill(
       node,
@@ -51,8 +51,14 @@ function drawPending(node) {
     });
     return el("li.illustrated", linkedCrops(concept, 3), el("div", conceptLink(concept), lines));
   }
+  function undoSubject() {
+    askForSubject(false);
+    announce("Taken back.");
+    node.focus({ preventScroll: true });
+  }
+  const subject = el("p.decision", el("b", "Look only at the subject"), el("button.small", { onclick: undoSubject }, "Undo"));
   node.tabIndex = -1;
-  return fill(node, el("ul.rows", [...pending].map(row)));
+  return fill(node, el("ul.rows", wantsSubject && el("li", subject), [...pending].map(row)));
 }
 
 function appliedEdit(edit) {
@@ -76,7 +82,7 @@ function savePanel() {
     "section.panel",
     el("h2", "Send it back"),
     el("p", "Save the file and send it to whoever trained the model."),
-    watching(save, () => (save.disabled = !pending.size)),
+    watching(save, () => (save.disabled = !pendingCount())),
     watching(el("p.note"), (note) => {
       note.textContent = editsAreKept
         ? "Until then, this browser remembers your corrections."

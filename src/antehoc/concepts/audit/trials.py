@@ -1,0 +1,98 @@
+"""Showing a model images before and after their pixels were changed."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from antehoc.concepts.audit.finding import Change, Exhibit, Verdict
+from antehoc.concepts.examples import thumbnail
+from antehoc.data.dataset import Dataset, Picture
+from antehoc.data.images.batches import Pixels
+from antehoc.data.images.decoding import Loaded, load
+from antehoc.data.images.fingerprints import content_key
+from antehoc.data.images.parallel import thread_pool
+from antehoc.features.extractor import upload
+from antehoc.features.subject import SubjectFinder
+from antehoc.model.predictor import Predictor
+from antehoc.system.arrays import Floats
+
+EXHIBIT_SIZE = 1.5  # times a concept's small pictures
+
+
+class Trial(NamedTuple):
+    """The same images twice. The probabilities are (images, classes)."""
+
+    originals: Sequence[Loaded]
+    changed: Sequence[Pixels]
+    before: Floats
+    after: Floats
+    answers_before: NDArray[np.int64]
+    answers_after: NDArray[np.int64]
+
+
+def as_checked(pixels: Pixels) -> Picture:
+    """Known by its content, so that the next audit finds its features in the cache."""
+    picture = Picture("a changed image", pixels)
+    return replace(picture, key=content_key(picture))
+
+
+class Bench:
+    """A model and a sample of its training images, which are addressed by row."""
+
+    def __init__(self, predictor: Predictor, images: Dataset) -> None:
+        self.predictor, self.images, self.geometry = predictor, images, predictor.extractor.geometry
+
+    def pictures(self, rows: Sequence[int]) -> list[Picture]:
+        return [self.images.pictures[row] for row in rows]
+
+    def load(self, rows: Sequence[int]) -> list[Loaded]:
+        with thread_pool() as pool:
+            return list(pool.map(lambda picture: load(picture, self.geometry.size), self.pictures(rows)))
+
+    def subjects(
+        self, finder: SubjectFinder, rows: Sequence[int], originals: Sequence[Loaded]
+    ) -> list[Floats]:
+        """The pixels of each image's subject."""
+        extractor = self.predictor.extractor
+        subjects: list[Floats] = []
+        for features in extractor.unveiled(self.pictures(rows)):
+            pixels = [each.pixels for each in originals[len(subjects) :][: len(features.pooled)]]
+            images = extractor.backbone.normalise(upload(pixels, extractor.workers.device))
+            subjects += list(
+                finder(images, features.patches).inside(images.shape[2:])[:, 0].float().cpu().numpy()
+            )
+        return subjects
+
+    def run(self, rows: Sequence[int], originals: Sequence[Loaded], changed: Sequence[Pixels]) -> Trial:
+        before, after = (self._logits(each) for each in (self.pictures(rows), list(map(as_checked, changed))))
+        task = self.predictor.net.task
+        probabilities = task.probabilities(before), task.probabilities(after)
+        return Trial(originals, changed, *probabilities, task.decide(before), task.decide(after))
+
+    def exhibits(self, trial: Trial, change: Change, shifts: Floats, most: int) -> list[Exhibit]:
+        """The images with the largest `shifts`, and first those whose answer changed."""
+
+        def verdict(pixels: Pixels, place: int, probabilities: Floats, answers: NDArray[np.int64]) -> Verdict:
+            size, answer = trial.originals[place].original_size, answers[place]
+            picture = thumbnail(Image.fromarray(pixels), size, self.geometry, EXHIBIT_SIZE)
+            return Verdict(
+                picture, self.images.classes[answer], round(float(probabilities[place, answer]), 4)
+            )
+
+        urgency = np.where(shifts > 0, shifts + (trial.answers_before != trial.answers_after), 0)
+        return [
+            Exhibit(
+                change,
+                verdict(trial.originals[place].pixels, place, trial.before, trial.answers_before),
+                verdict(trial.changed[place], place, trial.after, trial.answers_after),
+            )
+            for place in np.argsort(-urgency, kind="stable")[:most].tolist()
+            if urgency[place] > 0
+        ]
+
+    def _logits(self, pictures: Sequence[Picture]) -> NDArray[Any]:
+        return np.concatenate([outputs.logits for outputs in self.predictor.outputs(pictures)])

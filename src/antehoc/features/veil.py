@@ -1,0 +1,47 @@
+"""Which patches show a banned thing."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from antehoc.features.backbone import Features
+
+COARSEST_WITH_RIM = 6  # rows of patches
+
+
+class Veil(nn.Module):
+    """A standardised patch matches if its cosine with a banned direction passes that ban's threshold."""
+
+    mean: Tensor
+    deviation: Tensor
+    directions: Tensor
+    thresholds: Tensor
+
+    def __init__(self, mean: Tensor, deviation: Tensor, bans: int = 0) -> None:
+        super().__init__()
+        self.register_buffer("mean", mean.clone())
+        self.register_buffer("deviation", deviation.clone())
+        self.register_buffer("directions", mean.new_zeros(bans, len(mean)))
+        self.register_buffer("thresholds", mean.new_zeros(bans))
+        self.looks_again = True  # without the hidden patches; the bans of format 1 only hide them afterwards
+
+    def add(self, directions: Tensor, thresholds: Tensor) -> None:
+        self.directions = torch.cat([self.directions, directions])
+        self.thresholds = torch.cat([self.thresholds, thresholds])
+        self.looks_again = True
+
+    def to_units(self, patches: Tensor) -> Tensor:
+        return functional.normalize((patches.float() - self.mean) / self.deviation, dim=-1)
+
+    def matches(self, features: Features) -> Tensor:
+        """(images, rows, columns)."""
+        return (self.to_units(features.patches) @ self.directions.T > self.thresholds).any(
+            -1
+        ) & features.visible
+
+    def forward(self, features: Features) -> Tensor:
+        """The patches to hide: the matches and, unless that would be most of the image, their rim."""
+        matches = self.matches(features)
+        if matches.shape[1] < COARSEST_WITH_RIM:
+            return matches
+        return functional.max_pool2d(matches[:, None].float(), 3, stride=1, padding=1)[:, 0] > 0
