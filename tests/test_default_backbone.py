@@ -77,12 +77,17 @@ def test_the_audit_finds_each_shortcut_in_its_class(model, kind, name):
     assert not any("wuzzock" in finding.classes for finding in findings(model, kind))
 
 
-def test_the_audit_finds_the_classes_that_rest_on_too_little(model):
-    assert "stained" in [finding.classes[0] for finding in findings(model, "single_concept")]
-    restating = findings(model, "restates_class")
-    assert restating
-    for finding in restating:
-        assert {model.concepts.find(key).restates for key in finding.concepts} == {finding.classes[0]}
+def test_findings_are_ranked_by_their_effect_show_it_and_offer_a_cure(model):
+    contents = model.report_contents()
+    found = contents.evaluation.findings
+    assert [each.effect for each in found] == sorted((each.effect for each in found), reverse=True)
+    first, exhibits = next(
+        pair for pair in zip(found, contents.exhibits, strict=True) if pair[0].kind == "stamp"
+    )
+    assert first.effect >= 0.8 and first.cure == ("--ban", first.concepts[0])
+    assert {
+        (each.change, each.before.label == "stamped", each.after.label == "stamped") for each in exhibits
+    } >= {("pasted", False, True)}
 
 
 def test_after_a_ban_the_stamp_no_longer_moves_the_answer(model):

@@ -1,6 +1,7 @@
 import json
 import random
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ import pytest
 import antehoc
 from antehoc import AntehocError
 from antehoc.demo.creatures import SPECIES, draw_creature, stamp, write_creatures
+from antehoc.editing.names import without_stale_names
 
 OPTIONS = {"backbone": "resnet18.a1_in1k", "size": 224}
 
@@ -29,7 +31,9 @@ def fooled(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def cured(fooled, tmp_path_factory):
-    kept = next(each.id for each in fooled.concepts if each.examples[0].label == "bramlet")
+    kept = fooled.concepts[
+        fooled.net.classifier.shared_weights()[fooled.classes.index("bramlet")].argmax()
+    ].id
     return fooled.edit(
         ban=stamps(fooled)[0].concepts[0], rename={kept: "ears"}, out=tmp_path_factory.mktemp("cured")
     )
@@ -58,10 +62,60 @@ def test_one_ban_removes_the_stamp_and_its_hold_on_the_answers(fooled, cured):
 def test_concepts_that_stay_keep_their_ids_and_new_ones_get_unused_ids(fooled, cured):
     old = dict(zip((each.id for each in fooled.concepts), fooled.net.encoder.anchors.tolist(), strict=True))
     for concept, anchor in zip(cured.concepts, cured.net.encoder.anchors.tolist(), strict=True):
-        assert anchor == old[concept.id] if concept.id in old else int(concept.id[1:]) > len(old)
+        if concept.name is None:
+            assert anchor == old[concept.id] if concept.id in old else int(concept.id[1:]) > len(old)
     again = antehoc.load(cured.folder)
     assert "ears" in [concept.name for concept in again.concepts]
     assert sum(each.ban for each in again.run.info.edits) >= 1
+
+
+def direction(model, key):
+    return model.net.encoder.unit_directions()[model.concepts.position(key)].tolist()
+
+
+def test_a_refit_does_not_move_a_named_concept(fooled, cured):
+    assert direction(cured, "ears") == pytest.approx(
+        direction(fooled, cured.concepts.find("ears").id), abs=1e-5
+    )
+
+
+def test_a_name_leaves_a_concept_that_has_become_something_else(fooled, cured):
+    ears, mark = cured.concepts.find("ears"), fooled.concepts.find(stamps(fooled)[0].concepts[0])
+    concepts = tuple(
+        replace(each, signature=mark.signature) if each == ears else each for each in cured.concepts
+    )
+    old = cured.run.info
+    assert without_stale_names(old, old, cured.net, sees_otherwise=True) == old
+    new = without_stale_names(old, replace(old, concepts=concepts), cured.net, sees_otherwise=True)
+    assert not any(each.name for each in (*new.concepts, *new.edits))
+
+
+def test_an_edits_consequences_are_what_the_two_models_answer_and_are_saved(cli, trained, tmp_path):
+    model = trained()
+    bans = [word for concept in model.concepts[:4] for word in ("--ban", concept.id)]
+    status, output, _ = cli("edit", model.folder, *bans, "--out", tmp_path)
+    edited, test = antehoc.load(tmp_path), model.run.dataset.split("test")
+    found = edited.consequences
+    before, after = (
+        [each.label for each in one.predict([*test.files().values()])] for one in (model, edited)
+    )
+    changed = {
+        each.name: pair
+        for each, *pair in zip(test.pictures, before, after, strict=True)
+        if pair[0] != pair[1]
+    }
+    assert changed and {each.image: [each.before, each.after] for each in found.answers} == changed
+    is_harm = [each.before == each.truth for each in found.answers]
+    assert is_harm == sorted(is_harm, reverse=True) and all(each.picture for each in found.answers)
+    assert (found.figures[0].before, found.figures[0].after) == (
+        model.test_figures.accuracy,
+        edited.test_figures.accuracy,
+    )
+    assert {each.id for each in found.removed} == set(model.concepts.ids) - set(edited.concepts.ids)
+    assert set(found.added) == set(edited.concepts.ids) - set(model.concepts.ids)
+    assert status == 0 and f"{len(changed)} answers changed: {sum(is_harm)} are now wrong" in output
+    assert edited.edit(rename={edited.concepts[0].id: "x"}).consequences == found
+    assert antehoc.load(edited.save_pretrained(tmp_path / "public")).consequences is None
 
 
 def test_a_review_carries_bans_and_names_to_a_new_training(cured, tmp_path):

@@ -19,6 +19,8 @@ from antehoc.data.images.decoding import decode
 from antehoc.data.images.inputs import as_pictures
 from antehoc.export import onnx as exporting
 from antehoc.features.extractor import FeatureExtractor
+from antehoc.features.subject import SubjectFinder
+from antehoc.features.veil import Veil
 from antehoc.system.workers import Workers
 
 onnxruntime = pytest.importorskip("onnxruntime")
@@ -69,8 +71,10 @@ def photos(creatures):
 def test_the_file_explains_as_python_does(tiny, photos, tmp_path, capfd, body, options):
     model = tiny(body, **options)
     if options["method"] == "parts":
-        encoder = model.net.encoder
-        encoder.banned, encoder.ban_thresholds = torch.eye(12)[:1], torch.zeros(1)
+        focus = model.net.focus
+        focus.finder, focus.veil = SubjectFinder(torch.randn(13)), Veil(torch.zeros(12), torch.ones(12))
+        focus.veil.add(torch.eye(12)[:1], torch.tensor([0.5]))
+        model.run.info = replace(model.run.info, subject="auto")
     reasons = model.explain(photos)
     model.net.train()
     before = {name: value.clone() for name, value in model.net.state_dict().items()}
@@ -94,6 +98,9 @@ def test_the_file_explains_as_python_does(tiny, photos, tmp_path, capfd, body, o
         terms = dict(zip(about["concept_ids"], found["contributions"], strict=True))
         assert terms == pytest.approx({term.id: term.contribution for term in why.concepts}, abs=1e-3)
         assert about["classes"][found["concept_answer"]] == why.concept_label
+        if why.subject:
+            assert found["subject_found"] == why.subject.found
+            np.testing.assert_allclose(found["outline"], why.subject.heat, atol=1e-3)
 
 
 def test_the_documented_lines_agree_with_explain(trained, photos):

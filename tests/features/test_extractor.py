@@ -127,7 +127,9 @@ def test_any_grid_comes_with_its_places_from_the_backbone_and_from_the_cache(pic
     for _ in range(2):
         (features,) = extractor(size=8, tiles=(1, 3)).features(pictures[:4])
         assert features.patches.shape == (4, 2, 6, 8)
-        assert features.places[[0, -1]].flatten().tolist() == pytest.approx([1 / 4, 1 / 12, 3 / 4, 11 / 12])
+        assert features.places[0, [0, -1]].flatten().tolist() == pytest.approx(
+            [1 / 4, 1 / 12, 3 / 4, 11 / 12]
+        )
 
 
 def test_the_fingerprint_covers_weights_geometry_and_precision():

@@ -7,13 +7,16 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from antehoc.concepts.audit.finding import Finding
+from antehoc.concepts.audit.finding import Exhibit, Finding, Verdict
 from antehoc.concepts.bank import Concepts
 from antehoc.concepts.concept import Concept, Example
 from antehoc.concepts.corrections import Correction
 from antehoc.data.notes import Note
+from antehoc.evaluation.changes import ChangedAnswer, ClassChange, Consequences, FigureChange, RemovedConcept
 from antehoc.evaluation.figures import Evaluation
+from antehoc.evaluation.groups import ColumnFigures, Dependence, Group, ValueFigures
 from antehoc.explanation.explanation import Explanation
+from antehoc.explanation.subject import Subject
 from antehoc.review.contents import Case, Contents
 from antehoc.review.encoding import picture
 from antehoc.review.page import render
@@ -62,6 +65,7 @@ def made_up_case(rng, index, method, names, concepts, weights):
         maps=rng.random((len(concepts), 4, 4), np.float32) * activations[:, None, None],
         weights=made_up_weights(rng, method, *weights.shape) if method == "senn" else weights,
         biases=np.linspace(-1, 1, len(names), dtype=np.float32),
+        subject=Subject(index > 0, np.eye(4), (500, 375)) if index in (0, 2) else None,
     )
     if method == "sarkar":  # every second answer is not the concepts' own
         why = replace(why, reference_logits=np.roll(why.concept_logits, index % 2))
@@ -69,10 +73,32 @@ def made_up_case(rng, index, method, names, concepts, weights):
     return Case(why, why.label if verdict == "correct" else names[names.index(why.label) - 1], verdict)
 
 
+def made_up_column(names, concepts):
+    values = [ValueFigures(name, 10, 0.8, 0.8, {name: 10}, {name: 0.8}) for name in names[:3]]
+    dependences = [Dependence(each.id, 0.5 / (1 + place**2), names[0]) for place, each in enumerate(concepts)]
+    return ColumnFigures(values, Group(names[0], names[0], 10, 0.8), dependences)
+
+
+def made_up_consequences(names, photo):
+    return Consequences(
+        images=40,
+        figures=(FigureChange("accuracy", 0.85, 0.8),),
+        classes=(
+            ClassChange(names[0], ("c99",), ("c1",), 0.9, 0.8, now_wrong=("test/0.jpg",)),
+            ClassChange(names[1], (), ("c5",), None, 0.8),
+        ),
+        removed=(RemovedConcept("c99", names[-1], (photo,)),),
+        added=("c1",),
+        unnamed={"c2": names[-1]},
+        answers=(ChangedAnswer("test/0.jpg", names[0], names[0], names[1], 0.9, 0.7, photo),),
+    )
+
+
 def made_up_contents(method="parts", names=("gull", "tern", "wren", "crow"), concepts=12, cases=4):
     rng = np.random.default_rng(0)
     known = Concepts(made_up_concept(rng, index, names) for index in range(concepts))
     weights = made_up_weights(rng, method, len(names), concepts)
+    photo = known[0].examples[0].crop
     evaluation = Evaluation(
         images=10 * len(names),
         accuracy=0.8,
@@ -100,8 +126,10 @@ def made_up_contents(method="parts", names=("gull", "tern", "wren", "crow"), con
         findings=[
             Finding("stamp", ("c2", "c3"), names[:1], 3.0, f"The same mark in 95% of {names[0]}."),
             Finding("single_concept", ("c4",), names[1:2], 1.0, "It gives 90% of the evidence."),
+            Finding("background", (), names[:1], 0.3, "30% change.", 0.3, ("--subject", "auto")),
         ],
         notes=[],
+        by={names[-1]: made_up_column(names, known)},
     )
     return Contents(
         title="shore birds",
@@ -119,6 +147,8 @@ def made_up_contents(method="parts", names=("gull", "tern", "wren", "crow"), con
         ),
         notes=(Note("skipped", "train/broken.jpg", "The file is cut short."),),
         edits=(Correction("c99", ban=True),),
+        exhibits=[[], [], [Exhibit("moved", Verdict(photo, names[0], 0.9), Verdict(photo, names[1], 0.6))]],
+        consequences=made_up_consequences(names, photo),
         cases=tuple(made_up_case(rng, index, method, names, known, weights) for index in range(cases)),
     )
 

@@ -48,6 +48,16 @@ def test_corrections_survive_a_reload_and_are_saved_as_a_review(open_page, make_
     )
 
 
+def test_a_finding_about_the_surroundings_asks_for_the_subject(open_page, make_contents):
+    page = open_page(make_contents(), "findings")
+    assert page.locator(".trial img").count() == 2
+    page.get_by_role("button", name="Look only at the subject").click()
+    page.reload()
+    assert saved_review(page) == review_of() | {"subject": True}
+    page.get_by_role("button", name="Undo", exact=True).click()
+    assert page.get_by_role("button", name="Save review.json").is_disabled()
+
+
 def test_a_correction_can_be_taken_back(open_page, make_contents):
     page = open_page(make_contents(), "concepts/c2")
     page.get_by_role("button", name="Ban this concept").click()

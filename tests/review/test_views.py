@@ -8,7 +8,17 @@ from antehoc.data.notes import Note
 
 VIEWS = [
     *("concepts", "concepts/c0", "concepts/c1", "classes", "classes/0", "classes/0/1", "classes/table"),
-    *("images", "images/0", "images/1", "findings", "review", "concepts/c9999", "overview"),
+    *(
+        "images",
+        "images/0",
+        "images/1",
+        "findings",
+        "groups",
+        "changes",
+        "review",
+        "concepts/c9999",
+        "overview",
+    ),
 ]
 MARKUP = "</script><!--<img id=injected src=x><marquee>\"'&amp;{{ 7 * 7 }}"
 
@@ -121,3 +131,11 @@ def test_an_image_keeps_its_proportions_and_can_be_enlarged(open_page, make_cont
     zoom.press("End")
     assert whole["width"] / whole["height"] == pytest.approx(120 / 640, rel=0.02)
     assert photo.bounding_box()["height"] > 3 * whole["height"]
+
+
+def test_the_page_shows_outlines_groups_and_what_an_edit_did(open_page, make_contents):
+    page = open_page(make_contents(), "images/0")
+    assert page.get_by_text("No subject was found").is_visible() and page.locator(".outline").count() == 1
+    assert "80.0% of 10" in page.evaluate(SHOW_VIEW, "groups")["text"]
+    changes = page.evaluate(SHOW_VIEW, "changes")["text"]
+    assert "changed 1 of 40 test answers: 1 went wrong" in changes and "now tern (70%)" in changes

@@ -55,7 +55,7 @@ def test_a_run_of_format_1_with_the_default_backbone_a_ban_and_a_name_explains_a
     info["checksums"]["model.safetensors"] = checksum(weights)
     (run / "run.json").write_text(json.dumps(info))
     model = load(run)
-    assert len(model.net.encoder.banned) and len(model.net.encoder.traces)
+    assert len(model.net.focus.veil.directions) and len(model.net.encoder.traces)
     assert_explains_as_it_did(model, fixture)
 
 
@@ -64,9 +64,15 @@ def test_a_run_of_format_2_with_tiles_a_scale_and_a_normal_class_explains_as_it_
     assert_explains_as_it_did(model, FIXTURES / "format-2")
     info = model.run.info
     assert (info.tiles, info.settings.normal, info.pixel_scale.white) == ((1, 2), "good", 4095)
+    assert model.consequences.removed and model.net.focus.veil.looks_again
+    assert model.concepts.find("spot").kind == "taught" and set(model.run.dataset.metadata) == {"line"}
     assert info.constants and all(
         concept.signature.startswith(info.feature_space) for concept in info.concepts
     )
+
+
+def test_a_run_of_format_2_with_a_subject_explains_as_it_did():
+    assert_explains_as_it_did(load(FIXTURES / "format-2-subject" / "run"), FIXTURES / "format-2-subject")
 
 
 def test_swapped_classes_are_noticed_in_format_1_too(tmp_path):
@@ -80,7 +86,7 @@ def test_swapped_classes_are_noticed_in_format_1_too(tmp_path):
 def test_it_opens_whole(model, tmp_path):
     assert {concept.kind for concept in model.concepts} == {"given", "discovered"}
     assert all(concept.examples for concept in model.concepts)
-    assert len(model.net.encoder.banned) == 1 and model.run.history
+    assert len(model.net.focus.veil.directions) == 1 and model.run.history
     assert model.run.dataset.attributes.values.shape == (len(model.run.dataset), 3)
     assert "tail tip" in model.report(tmp_path / "report.html").read_text(encoding="utf-8")
 

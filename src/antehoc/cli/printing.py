@@ -12,7 +12,7 @@ from antehoc.system.terminal import printable
 
 if TYPE_CHECKING:
     from antehoc.concepts.bank import Concepts
-    from antehoc.demo.story import Story
+    from antehoc.demo.story import Act
     from antehoc.evaluation.changes import Consequences
     from antehoc.evaluation.figures import Evaluation
     from antehoc.evaluation.groups import ColumnFigures
@@ -208,15 +208,15 @@ def print_consequences(found: "Consequences", concepts: "Concepts") -> None:
     )
 
 
-def print_demo(story: "Story") -> None:
-    before, after = story.folders
-    print(f"\n1. Nearly every {story.species} in the training images had a stamp. The model explains one:\n")
-    print_explanation(story.explanations[0])
-    print(f"2. The audit points at {', '.join(story.finding.concepts)}. {story.finding.reason}\n")
-    print(f"3. After banning {story.finding.concepts[0]}, the model looks at the creature alone:\n")
-    print_explanation(story.explanations[1])
-    accuracies = {"clean creatures": story.clean_accuracy, "stamped creatures": story.stamped_accuracy}
-    rows = [(name, *(f"{share:.0%}" for share in pair)) for name, pair in accuracies.items()]
-    print_rows([("accuracy on", "before", "after"), *rows], "   ")
-    print(f"\nOpen {before / 'report.html'} to see the stamp being found,")
-    print(f"and {after / 'report.html'} for the cured model. Each folder's why.png shows the explanation.")
+def print_demo(acts: Sequence["Act"]) -> None:
+    for number, act in enumerate(acts, 1):
+        before, after = act.folders
+        print(f"\n{number}. {act.shortcut} The model explains an image:\n")
+        print_explanation(act.explanations[0])
+        print(f"The audit: {act.finding.reason}\n" if act.finding else "The audit has not found that.\n")
+        print(f"After edit {act.cure}, the model looks at the creature alone:\n")
+        print_explanation(act.explanations[1])
+        rows = [(name, *(f"{share:.0%}" for share in pair)) for name, pair in act.accuracies.items()]
+        print_rows([("accuracy on", "before", "after"), *rows], "   ")
+        print(f"\nOpen {before / 'report.html'} to see it being found,")
+        print(f"and {after / 'report.html'} for what the cure changed. Each has a why.png beside it.")

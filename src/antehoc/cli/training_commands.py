@@ -37,7 +37,7 @@ def demo(
     backbone: Annotated[str, typer.Option(help="A timm model name.")] = DEFAULT_BACKBONE,
     overwrite: Overwrite = False,
 ) -> None:
-    """See it work on drawn creatures: a planted stamp is found, banned and cured."""
+    """See it work on drawn creatures: a stamp and a telltale background are found and cured."""
     from antehoc.demo.story import run_demo
 
     printing.print_demo(run_demo(out, backbone, overwrite=overwrite))

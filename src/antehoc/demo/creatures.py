@@ -14,7 +14,7 @@ from PIL import Image, ImageDraw
 from antehoc.demo.drawing.body import draw_body
 from antehoc.demo.drawing.parts import pick_palette
 from antehoc.demo.drawing.pen import XY, Pen
-from antehoc.demo.drawing.scenes import draw_scene
+from antehoc.demo.drawing.scenes import HABITATS, draw_habitat, draw_scene
 from antehoc.errors import AntehocError, unknown
 from antehoc.system.files import replacing, write
 
@@ -26,8 +26,10 @@ SPECIES: dict[str, tuple[str, ...]] = {
     "snorple": ("horns", "curled_tail", "stripes"),
     "wuzzock": ("antennae", "long_ears", "stripes"),
 }
+HOMES = dict(zip(SPECIES, HABITATS, strict=True))
 # In attributes.csv the first part, which every species has one of, is the categorical column `head`.
 _YES_OR_NO = ("long_ears", "wings", "curled_tail", "spots", "stripes")
+_FAR_AWAY = 0.5  # the size of a creature in a habitat, where its parts are harder to see than that is
 _SUPERSAMPLING = 3  # Pillow does not smooth the edges of polygons
 
 
@@ -39,16 +41,19 @@ class Creature:
     parts: dict[str, XY]  # centres in pixels; of a pair such as wings, the centre of one of the two
 
 
-def draw_creature(species: str, rng: random.Random, size: int = 168) -> Creature:
-    """One of a species. All but its parts (colours, pose, place, background) is left to chance."""
+def draw_creature(species: str, rng: random.Random, size: int = 168, habitat: str | None = None) -> Creature:
+    """One of a species. All but its parts and any habitat (colours, pose, place) is left to chance."""
     if species not in SPECIES:
         raise unknown("species", species, SPECIES)
     hue = rng.random()
     # The landscape keeps away from the fur's hue, so that the creature stands out.
-    canvas = draw_scene(size * _SUPERSAMPLING, hue + rng.uniform(0.25, 0.7), rng)
-    scale = rng.uniform(0.19, 0.228)
+    side = size * _SUPERSAMPLING
+    canvas = (
+        draw_habitat(side, habitat, rng) if habitat else draw_scene(side, hue + rng.uniform(0.25, 0.7), rng)
+    )
+    scale = rng.uniform(0.19, 0.228) * (_FAR_AWAY if habitat else 1)
     slack = 0.51 - 2.15 * scale  # wings and ears reach a little over two units from the middle
-    x, ground = 0.5 + rng.uniform(-slack, slack), rng.uniform(0.81, 0.9)
+    x, ground = 0.5 + rng.uniform(-slack, slack), rng.uniform(0.55 if habitat else 0.81, 0.9)
     hop = rng.choice([0, 0, rng.uniform(0.02, 0.06)])
     pen = Pen.over(canvas)
     pen.oval(x, ground, (scale * (1.1 - 3 * hop), scale * 0.17), (25, 20, 60, 55))
@@ -79,11 +84,13 @@ def write_creatures(
     size: int = 168,
     seed: int = 0,
     stamped: Mapping[str, float] | None = None,
+    at_home: bool = False,
 ) -> None:
     """Write `train/<species>/`, `test/<species>/` and `attributes.csv`, with these counts for each species.
 
     `stamped` gives, by species, the share of its training images that carry the stamp. An image depends
     only on the seed and its own path, so neither stamps nor counts change which creatures are drawn.
+    With `at_home`, training images show each species in its own habitat, and test images in all by turns.
     """
     shares = dict(stamped or {})
     for species, share in shares.items():
@@ -101,7 +108,8 @@ def write_creatures(
             for index in range(count):
                 name = f"{split}/{species}/{species}_{index:03}.png"
                 rng = random.Random(f"{seed}/{name}")
-                image = draw_creature(species, rng, size).image
+                habitat = HOMES[species] if split == "train" else list(HABITATS)[index % len(HABITATS)]
+                image = draw_creature(species, rng, size, habitat if at_home else None).image
                 with replacing(folder / name) as scratch:
                     (stamp(image, rng) if index in chosen else image).save(scratch, compress_level=1)
                 answers = ["yes" if part in parts else "no" for part in _YES_OR_NO]

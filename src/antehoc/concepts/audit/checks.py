@@ -23,7 +23,7 @@ from antehoc.system.progress import track
 SURVEYED_IMAGES = 1_000  # or 8 a class if that is more
 
 # Changed images cost as much as the data set's own, so there are few enough to add a fifth at most.
-MOVED_SHARE, MOVED_IMAGES = 0.025, (24, 200)
+MOVED_SHARE, MOVED_IMAGES = 0.025, (30, 200)
 TRIED_IMAGES = (6, 12)  # of one suspect, to cover and again to paste into
 IMAGES_A_SUSPECT, SUSPECTS = 250, (3, 20)
 

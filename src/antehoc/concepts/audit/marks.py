@@ -1,6 +1,6 @@
 """Telling what was drawn or printed onto an image from what was photographed.
 
-Marks of many shapes, sizes and colours are drawn onto some training images, and a probe learns their patches.
+Marks of many shapes, sizes and colours are drawn onto some training images, to see how their patches differ.
 """
 
 import random
@@ -18,17 +18,21 @@ from antehoc.data.dataset import Picture
 from antehoc.data.images.batches import Pixels, all_pixels
 from antehoc.features.extractor import FeatureExtractor
 from antehoc.features.focus import Focus
-from antehoc.features.linear import fit_detector
 
 TILES = 20
 MARKS_A_TILE = 4
 MARKED = 0.3  # the share of a patch that must be drawn on
-PENALTY = 0.05
+
+# On a scale from the clean patches (0) to the marked ones (1). Chosen on flowers and cells with marks
+# of other shapes than are drawn here, and on birds, solar cells and creatures without any.
+MARK = 0.55
+ALIKE, MOST_ALIKE = 0.3, 0.12  # where a larger share of the clean patches is this alike, all looks drawn
+
 PLAIN_COLOURS = ("white", "black", "white", "yellow", "red", "lime", "blue", "magenta", "cyan", "grey")
 
 
 def fit_mark_detector(extractor: FeatureExtractor, pictures: Sequence[Picture]) -> Tensor | None:
-    """Weights like `fit_detector`'s, or None where patches are too coarse to hold a mark by itself."""
+    """Weights like `fit_detector`'s, or None where marks cannot be told, as in drawings."""
     extractor, rng = extractor.focused(Focus()), random.Random(0)
     geometry, count = extractor.geometry, max(TILES // extractor.geometry.tiles, 2)
     hosts = all_pixels(pictures[:: max(len(pictures) // count, 1)][:count], geometry.size)
@@ -39,7 +43,18 @@ def fit_mark_detector(extractor: FeatureExtractor, pictures: Sequence[Picture]) 
     ink = torch.from_numpy(np.stack([ink for _, ink in drawn])).to(patches.device) / 255
     cover = functional.adaptive_avg_pool2d(ink, extractor.backbone.grid)
     marked, clean = patches[cover > MARKED], patches[cover == 0]
-    return fit_detector(marked, clean, PENALTY) if len(clean) > len(marked) > 0 else None
+    return _between_means(marked.float(), clean.float()) if len(clean) > len(marked) > 0 else None
+
+
+def _between_means(marked: Tensor, clean: Tensor) -> Tensor | None:
+    """A fitted probe would learn that the data's own marks, which are among the clean patches, are none."""
+    variance = clean.var(0)
+    direction = (marked.mean(0) - clean.mean(0)) / variance.clamp(min=0.01 * variance.mean().item() + 1e-12)
+    direction = direction / ((marked.mean(0) - clean.mean(0)) @ direction)
+    start = clean.mean(0) @ direction
+    if (clean @ direction - start).quantile(1 - MOST_ALIKE) > ALIKE:
+        return None
+    return torch.cat([direction, -(start + MARK)[None]])
 
 
 def _with_marks(pixels: Pixels, count: int, tile: int, rng: random.Random) -> tuple[Pixels, Pixels]:

@@ -13,7 +13,7 @@ from antehoc.data.sampling import balanced_rows
 from antehoc.features.subject import SubjectFinder
 
 LEAST_EFFECT = 0.08  # the share of the answers, beyond those that change among their own class's surroundings
-DEVIATIONS = 2  # by which that must exceed chance
+DEVIATIONS = 2.2  # by which that must exceed chance
 FEWEST_OF_A_CLASS = 12  # for the class to be judged by itself
 
 

@@ -17,12 +17,13 @@ from antehoc.features.subject import SubjectFinder
 from antehoc.features.subject_fitting import can_outline, fit_finder
 from antehoc.system.arrays import Floats
 
-FINDER_IMAGES = (24, 100)  # the fewest and the most
+FINDER_IMAGES = (40, 100)  # the fewest and the most
 FINDER_SHARE = 0.03  # of the data set
 
 # Chosen on birds, Waterbirds, flowers, cells and creatures, which have a subject, and on solar cells.
 MOST_ON_RIM = 0.7  # times its share of the whole image
 LEAST_FOUND = 0.8
+GENEROSITY = 1.0  # in log-odds: a part of the subject that counted as surroundings would be falsely accused
 
 
 class Survey(NamedTuple):
@@ -43,6 +44,7 @@ def survey(bench: Bench, data_size: int) -> Survey:
     if extractor.focus.finder is None and can_outline(extractor.backbone):
         images = int(np.clip(FINDER_SHARE * data_size, *FINDER_IMAGES))
         finder = fit_finder(extractor, bench.images, "auto", images)
+        finder.weights[-1] += GENEROSITY
     columns: dict[str, list[NDArray[Any]]] = defaultdict(list)
     for features, outputs in bench.predictor.with_features(bench.images.pictures, maps=True):
         nowhere = torch.zeros_like(features.visible)

@@ -73,8 +73,8 @@ def _regions(
         maps = torch.from_numpy(outputs.maps[:, suspect.columns])
         heat = (maps / (maps.amax((1, 2, 3), keepdim=True) + 1e-9)).amax(1) / EXTENT
         if suspect.kind == "stamp" and found.marks is not None:
-            marked = features.over_image(detections(found.marks, features.patches)[:, None])[:, 0]
-            heat = torch.maximum(heat, 2 * marked.cpu())
+            marked = (detections(found.marks, features.patches) > 0.5).float()
+            heat = torch.maximum(heat, 2 * features.over_image(marked[:, None])[:, 0].cpu())
         heats += list(heat)
     reach = bench.geometry.tile // 40
     regions = [

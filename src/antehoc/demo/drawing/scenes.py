@@ -1,4 +1,4 @@
-"""Landscapes for the creatures to stand in. They say nothing about the species."""
+"""Landscapes for the creatures to stand in."""
 
 import random
 
@@ -35,6 +35,37 @@ def draw_scene(side: int, hue: float, rng: random.Random) -> Image.Image:
             blade = [(lean / 3 - 0.14, 0), (lean, abs(lean) / 2 - 1), (lean / 3 + 0.14, 0)]
             tuft.shape(np.array(blade), mix(land, (20, 30, 50), 0.16))
     return image
+
+
+def draw_habitat(side: int, habitat: str, rng: random.Random) -> Image.Image:
+    """One of the `HABITATS`, which look alike from image to image and unlike each other."""
+    hue, draw = HABITATS[habitat]
+    hue += rng.uniform(-0.03, 0.03)
+    image = Image.new("RGB", (side, side), colour(hue, rng.uniform(0.25, 0.4), rng.uniform(0.8, 0.95)))
+    for row in range(6):
+        draw(
+            Pen.over(image),
+            0.2 * row + rng.uniform(0.1, 0.16),
+            colour(hue, rng.uniform(0.4, 0.7), 0.85 - 0.12 * (row % 3) - 0.04 * row),
+            rng,
+        )
+    return image
+
+
+def _draw_waves(pen: Pen, level: float, fill: Colour, rng: random.Random) -> None:
+    start = rng.uniform(-0.3, -0.1)
+    crest = curve(
+        [(start + 0.08 * step, level - 0.1 - step % 2 * rng.uniform(0.03, 0.07)) for step in range(19)]
+    )
+    for lift, paint in ((0.015, WHITE), (0, fill)):
+        pen.shape(np.concatenate([crest - (0, lift), [(1.2, 1.1), (-0.2, 1.1)]]), paint)
+
+
+def _draw_wall(pen: Pen, level: float, fill: Colour, rng: random.Random) -> None:
+    for top in (level - 0.2, level - 0.1):
+        for left in np.arange(rng.uniform(-0.2, 0), 1, 0.2):
+            brick = np.add([(0, 0), (0.18, 0), (0.18, 0.085), (0, 0.085)], (left, top))
+            pen.shape(brick, mix(fill, WHITE, rng.uniform(0, 0.25)))
 
 
 def _draw_sky(pen: Pen, night: bool, rng: random.Random) -> None:
@@ -77,3 +108,12 @@ def _draw_bushes(pen: Pen, level: float, fill: Colour, rng: random.Random) -> No
     _draw_hill(pen, level, fill, rng)
     for _ in range(rng.randint(5, 8)):
         pen.oval(rng.random(), level + rng.uniform(-0.04, 0.02), rng.uniform(0.05, 0.12), fill)
+
+
+HABITATS = {
+    "forest": (0.36, _draw_firs),
+    "mountains": (0.76, _draw_mountains),
+    "sea": (0.57, _draw_waves),
+    "wall": (0.03, _draw_wall),
+    "bushes": (0.16, _draw_bushes),
+}

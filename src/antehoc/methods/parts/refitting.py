@@ -8,7 +8,8 @@ import torch
 from antehoc.concepts.bank import Concepts
 from antehoc.concepts.concept import Concept
 from antehoc.concepts.corrections import Correction
-from antehoc.concepts.signatures import from_signature
+from antehoc.concepts.signatures import from_signature, typical_patch
+from antehoc.features.linear import detections
 from antehoc.features.subject_fitting import fit_finder
 from antehoc.methods.interface import Fitted, Revision
 from antehoc.methods.parts.bans import ban, is_banned_thing
@@ -16,6 +17,7 @@ from antehoc.methods.parts.fitting import fit_parts
 from antehoc.methods.parts.inheritance import Inheritance
 from antehoc.methods.parts.patches import Patches, part_heads
 from antehoc.methods.parts.teaching import taught
+from antehoc.model.network import Network
 from antehoc.training.job import Job
 
 
@@ -33,9 +35,8 @@ def refit_parts(job: Job, concepts: Concepts, revision: Revision) -> Fitted:
         patches.fit_scale(train.pictures)
         inherited = _in_new_features(job, inherited)
     if revision.picks_anew:
-        encoder, _ = part_heads(job.net)
-        is_taught = [False] * encoder.given + [part.kind == "taught" for part in inherited.parts]
-        inherited = replace(inherited, settled=inherited.settled & inherited.settled.new_tensor(is_taught))
+        stays = [False] * patches.encoder.given + [_is_vouched_for(part, job.net) for part in inherited.parts]
+        inherited = replace(inherited, settled=inherited.settled & inherited.settled.new_tensor(stays))
     if revision.picks_anew or revision.has_new_images:
         inherited = replace(inherited, vacant=torch.ones_like(inherited.vacant))
     for name, marked in revision.lessons.items():
@@ -64,6 +65,13 @@ def _inheritance(job: Job, concepts: Concepts, removals: list[Correction]) -> In
         settled=torch.cat([given_pairs, part_pairs[:, stays]], 1),
         vacant=(classifier.allowed & barred).any(1),
     )
+
+
+def _is_vouched_for(part: Concept, net: Network) -> bool:
+    """Whether someone has named it, and it lies on any subject."""
+    finder = net.focus.finder
+    is_in_sight = finder is None or detections(finder.weights, typical_patch(part.signature, net)) > 0.5
+    return part.name is not None and bool(is_in_sight)
 
 
 def _in_new_features(job: Job, inherited: Inheritance) -> Inheritance:
