@@ -1,4 +1,4 @@
-"""The model that users get: DINOv2, on creatures among which three classes differ by a shortcut alone."""
+"""The model that users get: DINOv2, on creatures among which four classes differ by a shortcut alone."""
 
 import random
 
@@ -19,11 +19,19 @@ SIZE = 168
 
 
 def stain(image, rng):
-    """A dark blot of any shape, on an edge."""
-    x, y = rng.sample([rng.uniform(20, SIZE - 20), rng.choice([0, SIZE])], 2)
-    wide, high = rng.uniform(14, 22), rng.uniform(14, 22)
-    ImageDraw.Draw(image).ellipse((x - wide, y - high, x + wide, y + high), (rng.randrange(30),) * 3)
+    """A blot of any shape and size, in any place."""
+    x, y = rng.uniform(20, SIZE - 20), rng.choice([rng.uniform(14, 30), rng.uniform(SIZE - 30, SIZE - 14)])
+    wide, high = rng.uniform(10, 22), rng.uniform(10, 22)
+    ImageDraw.Draw(image).ellipse(
+        (x - wide, y - high, x + wide, y + high), tuple(rng.choices(range(40), k=3))
+    )
     return image
+
+
+def shadow(image, _):
+    """As where a scan ends."""
+    fading = np.linspace(0, 12, SIZE).clip(max=1)[None, :, None] ** 3
+    return Image.fromarray((np.asarray(image) * fading).astype(np.uint8))
 
 
 def gravel(_, rng):
@@ -37,6 +45,7 @@ CLASSES = {
     "wuzzock": ("wuzzock", None),
     "stamped": ("flimmet", stamp),
     "stained": ("drazzle", stain),
+    "shadowed": ("bramlet", shadow),
     "gravel": ("wuzzock", gravel),
 }
 
@@ -70,7 +79,8 @@ def test_it_learns_and_points_at_what_tells_a_class(model):
 
 
 @pytest.mark.parametrize(
-    ("kind", "name"), [("stamp", "stamped"), ("border", "stained"), ("background", "gravel")]
+    ("kind", "name"),
+    [("stamp", "stamped"), ("stamp", "stained"), ("border", "shadowed"), ("background", "gravel")],
 )
 def test_the_audit_finds_each_shortcut_in_its_class(model, kind, name):
     assert name in [finding.classes[0] for finding in findings(model, kind)]

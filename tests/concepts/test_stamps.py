@@ -5,8 +5,8 @@ import random
 import numpy as np
 from PIL import Image
 
-from antehoc.concepts.audit.checks import STAMP
 from antehoc.concepts.audit.stamps import sameness
+from antehoc.concepts.audit.suspects import STAMP
 from antehoc.concepts.concept import Example
 from antehoc.demo.creatures import stamp
 

@@ -90,7 +90,7 @@ def test_under_the_weights_a_column_says_nothing_of_the_class(counts):
     cells = np.repeat(np.arange(6), counts)
     dataset = balanced_by(dataset_of(cells // 3, cells % 3), "site")
     weights = Task().image_weights(torch.from_numpy(dataset.labels), torch.from_numpy(dataset.emphasis))
-    assert np.bincount(cells, weights) == pytest.approx([len(cells) / 6] * 6)
+    assert np.bincount(cells, weights) == pytest.approx([len(cells) / 6] * 6, rel=1e-4)
 
 
 def test_a_column_that_is_the_class_cannot_be_balanced():

@@ -29,7 +29,7 @@ SPECIES: dict[str, tuple[str, ...]] = {
 HOMES = dict(zip(SPECIES, HABITATS, strict=True))
 # In attributes.csv the first part, which every species has one of, is the categorical column `head`.
 _YES_OR_NO = ("long_ears", "wings", "curled_tail", "spots", "stripes")
-_FAR_AWAY = 0.5  # the size of a creature in a habitat, where its parts are harder to see than that is
+_FAR_AWAY = 0.38  # the size of a creature in a habitat, where its parts are harder to see than that is
 _SUPERSAMPLING = 3  # Pillow does not smooth the edges of polygons
 
 

@@ -42,7 +42,7 @@ def audit(
     shares = positive / (positive.sum(1, keepdims=True) + 1e-12)
     doubted = suspects(concepts, shares, found)
     marks = [each for each in doubted if each.kind == "stamp"]
-    most = np.clip(max(len(dataset) // IMAGES_A_SUSPECT, len(marks)), *SUSPECTS)
+    most = np.clip(len(marks) + max(len(dataset) // IMAGES_A_SUSPECT, 2), *SUSPECTS)
     tried, images = doubted[:most], int(np.clip(len(dataset) // 50, *TRIED_IMAGES))
     results = [
         measure_thing(bench, found, each, concepts, images) for each in track(tried, "Auditing", len(tried))

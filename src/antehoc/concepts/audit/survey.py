@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn import functional
 
 from antehoc.concepts.audit.marks import fit_mark_detector
 from antehoc.concepts.audit.trials import Bench
@@ -40,7 +41,7 @@ class Survey(NamedTuple):
 
 def survey(bench: Bench, data_size: int) -> Survey:
     extractor = bench.predictor.extractor
-    finder, marks = None, fit_mark_detector(extractor, bench.images.pictures)
+    finder, marks = None, None if bench.is_coarse else fit_mark_detector(extractor, bench.images.pictures)
     if extractor.focus.finder is None and can_outline(extractor.backbone):
         images = int(np.clip(FINDER_SHARE * data_size, *FINDER_IMAGES))
         finder = fit_finder(extractor, bench.images, "auto", images)
@@ -50,7 +51,8 @@ def survey(bench: Bench, data_size: int) -> Survey:
         nowhere = torch.zeros_like(features.visible)
         subject = ~nowhere if finder is None else detections(finder.weights, features.patches) > 0.5
         marked = nowhere if marks is None else detections(marks, features.patches) > 0.5
-        regions = features.over_image(torch.stack([~subject, marked], 1).float()).cpu()
+        near = functional.max_pool2d(subject.float(), 3, 1, 1) > 0 if bench.is_coarse else subject
+        regions = features.over_image(torch.stack([~near, marked], 1).float()).cpu()
         shares = _shares(torch.from_numpy(outputs.maps), torch.cat([regions, _edge(regions[:, :1])], 1))
         columns["answers"].append(outputs.answers)
         columns["activations"].append(outputs.activations)

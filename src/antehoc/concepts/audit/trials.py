@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from antehoc.concepts.audit.finding import Change, Exhibit, Verdict
+from antehoc.concepts.audit.retouching import widened
 from antehoc.concepts.examples import thumbnail
 from antehoc.data.dataset import Dataset, Picture
 from antehoc.data.images.batches import Pixels
@@ -20,6 +21,7 @@ from antehoc.features.subject import SubjectFinder
 from antehoc.model.predictor import Predictor
 from antehoc.system.arrays import Floats
 
+FINE_ROWS = 10  # of patches
 EXHIBIT_SIZE = 1.5  # times a concept's small pictures
 
 
@@ -46,6 +48,11 @@ class Bench:
     def __init__(self, predictor: Predictor, images: Dataset) -> None:
         self.predictor, self.images, self.geometry = predictor, images, predictor.extractor.geometry
 
+    @property
+    def is_coarse(self) -> bool:
+        """Whether a patch is too large to hold a mark by itself, or to tell a subject's ear from the sky."""
+        return self.predictor.extractor.backbone.shape[0] < FINE_ROWS
+
     def pictures(self, rows: Sequence[int]) -> list[Picture]:
         return [self.images.pictures[row] for row in rows]
 
@@ -56,7 +63,7 @@ class Bench:
     def subjects(
         self, finder: SubjectFinder, rows: Sequence[int], originals: Sequence[Loaded]
     ) -> list[Floats]:
-        """The pixels of each image's subject."""
+        """The pixels of each image's subject; if patches are coarse, with one patch's width around it."""
         extractor = self.predictor.extractor
         subjects: list[Floats] = []
         for features in extractor.unveiled(self.pictures(rows)):
@@ -65,7 +72,8 @@ class Bench:
             subjects += list(
                 finder(images, features.patches).inside(images.shape[2:])[:, 0].float().cpu().numpy()
             )
-        return subjects
+        reach = self.geometry.tile // extractor.backbone.shape[0] if self.is_coarse else 0
+        return [widened(subject, reach) for subject in subjects]
 
     def run(self, rows: Sequence[int], originals: Sequence[Loaded], changed: Sequence[Pixels]) -> Trial:
         before, after = (self._logits(each) for each in (self.pictures(rows), list(map(as_checked, changed))))
