@@ -1,13 +1,15 @@
 """How good default models are on a suite of data sets, beside a class-weighted linear probe.
 
-    python benchmarks/quality.py DATA... [--seeds 3] [--folds 3] [--backbone NAME] [--attributes]
+    python benchmarks/quality.py DATA... [--seeds 3] [--folds 3] [--attributes] [--subject auto]
 
 Features come from the cache after the first time. With --folds, the figures are those of cross-validation on
 the training images, by which to judge a change; without, those of the test images. CUB's folder also gets
-part purity and stability, and a table with `Mask_images` beside it the share of defects pointed at.
+part purity and stability, and a table with `Mask_images` beside it the share of defects pointed at,
+also once ten boxes have taught a concept.
 """
 
 import argparse
+import random
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,6 +17,7 @@ from itertools import combinations
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from measuring import show
 from PIL import Image
 from sklearn.linear_model import LogisticRegression
@@ -35,6 +38,7 @@ from antehoc.features.geometry import peak_positions
 NEAR_PART = 0.1  # of the image's shorter side
 NEAR_MASK = 32  # pixels
 TOP_IMAGES = 10
+TAUGHT_BOXES = 10
 FIGURES = (
     "accuracy",
     "balanced_accuracy",
@@ -44,9 +48,8 @@ FIGURES = (
     "concepts",
 )
 
-Term = tuple[
-    int, float, float, np.ndarray
-]  # a concept, its activation, its contribution, and its peak in pixels
+# A concept, its activation, its contribution, and its peak in pixels.
+Term = tuple[int, float, float, np.ndarray]
 
 
 def probe(model: antehoc.Classifier) -> dict[str, float]:
@@ -118,6 +121,17 @@ def pointing(model: antehoc.Classifier, masks: Path) -> float:
     return float(np.mean(hits))
 
 
+def mask_boxes(model: antehoc.Classifier, masks: Path) -> pd.DataFrame:
+    """The bounding boxes of the masks of ten training images, drawn at random."""
+    pictures, rows = list(model.run.dataset.split("train").pictures), []
+    random.Random(model.settings.seed).shuffle(pictures)
+    for picture in pictures:
+        files = sorted(masks.glob(f"{Path(picture.name).stem}_mask*"))
+        if box := files and Image.open(files[0]).convert("L").getbbox():
+            rows.append((picture.source, *box))
+    return pd.DataFrame(rows[:TAUGHT_BOXES], columns=["image", "x1", "y1", "x2", "y2"])
+
+
 def datasets(dataset: Dataset, folds: int, seed: int) -> Iterator[Dataset]:
     """The data set with its splits; or, for each fold, its training images with that fold as the test."""
     if not folds:
@@ -136,7 +150,7 @@ def measure(data: Path, arguments: argparse.Namespace) -> None:
     results, activations = defaultdict(list), []
     for seed in range(arguments.seeds):
         for dataset in datasets(checked, arguments.folds, seed):
-            model = antehoc.train(dataset, seed=seed, backbone=arguments.backbone)
+            model = antehoc.train(dataset, seed=seed, backbone=arguments.backbone, subject=arguments.subject)
             found = model.evaluate().figures()
             figures = {name: found[name] for name in FIGURES if name in found} | probe(model)
             figures |= {
@@ -146,7 +160,9 @@ def measure(data: Path, arguments: argparse.Namespace) -> None:
             if cub:
                 figures["purity"] = part_purity(model, cub.parent)
             if masks.is_dir():
-                figures["pointing"] = pointing(model, masks)
+                taught = model.edit(teach={"defect": mask_boxes(model, masks)})
+                figures |= {"pointing": pointing(model, masks), "taught_pointing": pointing(taught, masks)}
+                figures["taught_auc"] = taught.test_figures.auc
             if not arguments.folds:
                 activations.append(model.predictor.activations(dataset.split("test").pictures))
             if arguments.keep:
@@ -169,6 +185,7 @@ if __name__ == "__main__":
     parser.add_argument("--folds", type=int, default=0)
     parser.add_argument("--backbone", default=DEFAULT_BACKBONE)
     parser.add_argument("--attributes", action="store_true", help="use the data's own attributes")
+    parser.add_argument("--subject", help="auto, or a table of boxes")
     parser.add_argument("--keep", type=Path, help="a folder to keep the runs in")
     arguments = parser.parse_args()
     for data in arguments.data:

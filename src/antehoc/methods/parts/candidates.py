@@ -18,6 +18,7 @@ from antehoc.methods.parts.inheritance import Inheritance
 from antehoc.methods.parts.patches import Patches, part_heads
 from antehoc.methods.parts.recipe import RECIPE
 from antehoc.methods.parts.selection import Rules, select
+from antehoc.methods.parts.teaching import takers
 from antehoc.methods.parts.tuning import corrected, has_teacher
 from antehoc.training.batches import targets
 from antehoc.training.job import Job
@@ -49,13 +50,15 @@ def choose_parts(
     if inherited is not None:
         known = inherited.settled.shape[1]
         settled[:, :known] = inherited.settled
-        on_offer = inherited.vacant[:, None].repeat(1, permitted.shape[1])
-        on_offer[:, known - inherited.lessons : known] = True
-        permitted = settled | (permitted & on_offer)
+        lessons = slice(known - inherited.lessons, known)
+        scales = inherited.scales[len(inherited.scales) - inherited.lessons :]
+        settled[:, lessons] = permitted[:, lessons] & takers(scores[:, lessons], scales, labels, classes)
+        permitted = settled | (permitted & inherited.vacant[:, None])
     is_taught = permitted.new_tensor([concept.kind == "taught" for concept in candidates])
     part_costs = RECIPE.scatter_cost * spreads / (spreads.nanmedian() + 1e-6)
     costs = torch.cat([spreads.new_zeros(encoder.given), part_costs * ~is_taught])
     beyond_limits = torch.cat([is_taught.new_zeros(encoder.given), is_taught])
+    permitted &= settled | ~beyond_limits
     is_part = torch.arange(len(costs), device=costs.device) >= encoder.given
     rules = Rules(
         settings.per_class,
@@ -81,7 +84,7 @@ def choose_parts(
         scales[: len(given)] = given.where(given.isfinite(), scales[: len(given)])
     # A name is given to what a concept is now, so tuning must not make it something else.
     held = is_taught.new_tensor([part.name is not None for part in parts])
-    encoder.set_parts(anchors[chosen], scales[:, 0], scales[:, 1], held)
+    encoder.set_parts(anchors[chosen], scales[:, 0], scales[:, 1], held, is_taught[chosen])
     # The weights were fitted to cosines, and now apply to scores.
     weights = torch.cat([given_weights, part_weights * encoder.spans], 1)
     bias = bias + part_weights @ encoder.thresholds

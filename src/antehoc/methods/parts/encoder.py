@@ -47,6 +47,7 @@ class PartEncoder(Encoder):
     anchors: Tensor
     spans: Tensor
     held: Tensor
+    taught: Tensor
     traces: Tensor
 
     def __init__(self, width: int, parts: int, concept_groups: Sequence[int]) -> None:
@@ -62,16 +63,24 @@ class PartEncoder(Encoder):
         self.register_load_state_dict_pre_hook(_make_room_for_traces)
 
     def set_parts(
-        self, anchors: Tensor, thresholds: Tensor, spans: Tensor, held: Tensor | None = None
+        self,
+        anchors: Tensor,
+        thresholds: Tensor,
+        spans: Tensor,
+        held: Tensor | None = None,
+        taught: Tensor | None = None,
     ) -> None:
-        """Replace the parts. Each direction starts at its anchor, and a `held` one stays there."""
+        """Replace the parts. Each direction starts at its anchor, and a `held` one stays there.
+
+        A `taught` one also keeps its threshold.
+        """
         self.directions = nn.Parameter(anchors.clone())
         self.thresholds = nn.Parameter(thresholds.clone())
         self.register_buffer("anchors", anchors.clone())
         self.register_buffer("spans", spans.clone())
-        self.register_buffer(
-            "held", torch.zeros_like(spans, dtype=torch.bool) if held is None else held, persistent=False
-        )
+        for name, marked in (("held", held), ("taught", taught)):  # these matter only while it is tuned
+            none = torch.zeros_like(spans, dtype=torch.bool)
+            self.register_buffer(name, none if marked is None else marked, persistent=False)
 
     def forward(self, features: Features, standardise: Standardise, maps: bool) -> Encoded:
         return self.from_units(self.embed(features), maps)
@@ -106,7 +115,8 @@ class PartEncoder(Encoder):
         return Encoded(activations, torch.cat(heat, 2) if maps else None)
 
     def score(self, cosines: Tensor) -> Tensor:
-        return (cosines - self.thresholds.clamp(min=0)) / self.spans
+        thresholds = torch.where(self.taught, self.thresholds.detach(), self.thresholds)
+        return (cosines - thresholds.clamp(min=0)) / self.spans
 
     def unit_directions(self) -> Tensor:
         directions = torch.where(self.held[:, None], self.directions.detach(), self.directions)

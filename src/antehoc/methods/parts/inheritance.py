@@ -20,7 +20,7 @@ class Inheritance:
     scales: Tensor  # (parts, 2): threshold and span; NaN to take them from the classes' images
     settled: Tensor  # (classes, given concepts and these parts): the pairs that stay
     vacant: Tensor  # (classes,): those that may pick other concepts
-    lessons: int = 0  # how many of the last parts are new, and on offer to every class
+    lessons: int = 0  # how many of the last parts have just been taught
 
     def with_lesson(self, part: Concept, direction: Tensor, scale: Tensor) -> Self:
         return replace(

@@ -45,6 +45,15 @@ class Recipe:
     usual_patches: int = 4_096
     searched_tiles: int = 800  # of each class
 
+    # For a taught concept. Chosen on training images of fabric that had no box.
+    taught_patches: int = 4  # of each box
+    taught_rivals: int = 200  # of each image's other patches
+    taught_steps: int = 100
+    taught_sharpness: float = 20.0  # of the soft maximum over patches
+    taught_anchoring: float = 3.0
+    taught_slack: float = 0.5  # how far it begins below the best patch outside a box, against the one inside
+    taught_contrast: float = 0.15  # in mean activation, over the other classes, from which a class takes it
+
     # Chosen on cells, the one data set with attributes for each image.
     corrected_share: float = 0.5  # of the images, in which the classes see the true attributes
     attribute_decay: float = 0.3

@@ -98,6 +98,21 @@ def corrected(given: Tensor, attributes: Tensor) -> Tensor:
     return torch.where(attributes.isnan(), given, taught)
 
 
+@torch.no_grad()
+def _keep_taught_ahead(net: Network) -> None:
+    """In a class that has it, a taught concept weighs at least as much as any other.
+
+    Those fit the training images already, so it would otherwise be left with no say.
+    """
+    encoder, classifier = part_heads(net)
+    is_taught = torch.cat([encoder.taught.new_zeros(encoder.given), encoder.taught])
+    weights = classifier.shared_weights()
+    heaviest = (weights * ~is_taught).amax(1, keepdim=True)
+    classifier.weight.copy_(
+        torch.where(is_taught & classifier.allowed, weights.maximum(heaviest), classifier.weight)
+    )
+
+
 def tune(job: Job, name: str, regularisation: Regularisation, train: Batch, val: Batch | None = None) -> None:
     """One stage on held patches, for all that the part heads can learn."""
     settings = replace(job.settings, anchoring=regularisation.anchoring)
@@ -118,6 +133,8 @@ def tune(job: Job, name: str, regularisation: Regularisation, train: Batch, val:
     steps = max(round(len(train.labels) / batch_size), 1)
     epochs = settings.epochs or max(math.ceil(regularisation.steps / steps), RECIPE.fewest_epochs)
     optimizer = torch.optim.AdamW(groups, weight_decay=0)
+    if encoder.taught.any():
+        optimizer.register_step_post_hook(lambda *_: _keep_taught_ahead(job.net))
     stage = Stage(name, optimizer, epochs, batch_size, settings.seed, keep_best=False)
     fit(HeldPatchLoss(job.net, PartTerms(), settings), stage, Feed(train), val and Feed(val), job)
 
