@@ -8,7 +8,7 @@ demo: .venv/.core
 	$(BIN)/antehoc demo
 
 test: .venv/.everything
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # The core tests on the lowest versions that pyproject.toml admits. Browser tests skip themselves there.
 test-lowest: $(LOWEST)/.installed

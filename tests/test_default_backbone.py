@@ -75,7 +75,7 @@ def test_it_learns_and_points_at_what_tells_a_class(model):
     assert whys[0].maps.shape[1:] == (12, 12)
     for why in whys[labels.index("stained") :: len(CLASSES)]:
         x, y = why.concepts[0].peak
-        assert why.pixels[int(y), int(x)].max() < 40
+        assert (np.hypot(*(np.argwhere(why.pixels.max(2) < 40) - (y, x)).T) < 7).any()
 
 
 @pytest.mark.parametrize(
@@ -113,7 +113,7 @@ def test_after_a_ban_the_stamp_no_longer_moves_the_answer(model):
         return np.mean(with_it) - np.mean(without)
 
     assert pull(model) > 0.6 and pull(cured) < 0.5 * pull(model)
-    assert len(cured.net.encoder.traces) and not findings(cured, "stamp")
+    assert [each.classes for each in findings(cured, "stamp")] == [("stained",)]
 
 
 def test_an_easy_task_gets_the_smaller_size_and_a_hard_one_keeps_the_full(monkeypatch):

@@ -83,8 +83,9 @@ class Classifier:
 
     @property
     def changes(self) -> list[ClassChange]:
-        """The `consequences` for each class."""
-        return list(consequences.classes) if (consequences := self.consequences) else []
+        """What the edit that made this model did to each class."""
+        found = self.consequences
+        return list(found.classes) if found and found.run == self.run.info.id else []
 
     def predict(self, images: Any, *, activations: bool = False) -> Any:
         """A `Prediction` for one image, or `Predictions` for several, in which a bad file is an error row.

@@ -150,3 +150,13 @@ def test_tiles_join_into_the_grid_that_the_whole_image_would_give(pictures):
     (tiled,) = extractor(size=8, tiles=(2, 2)).features(pictures[:4])
     torch.testing.assert_close(tiled.patches, whole.patches, atol=0.02, rtol=0.02)
     torch.testing.assert_close(tiled.pooled, whole.pooled, atol=0.02, rtol=0.02)
+
+
+def test_several_streams_give_the_features_of_one(pictures):
+    threads, found = torch.get_num_threads(), []
+    for count in (1, 2):
+        torch.set_num_threads(count)
+        seeing = extractor(size=224, precision="fp32")
+        found.append(seeing.from_images(torch.cat(list(seeing.images(pictures)))).patches)
+    torch.set_num_threads(threads)
+    torch.testing.assert_close(*found)

@@ -18,6 +18,7 @@ from antehoc.methods.parts.dictionary import same_groups
 from antehoc.methods.parts.recipe import RECIPE
 from antehoc.methods.parts.selection import Rules, select
 from antehoc.tasks import Task
+from antehoc.training.batches import Batch
 
 
 def test_each_class_has_a_few_non_negative_weights(trained):
@@ -88,8 +89,18 @@ def test_selection_finds_the_planted_concepts_and_obeys_its_rules():
     scores[:, :6] += functional.one_hot(labels).repeat(1, 2)
     permitted, settled = torch.ones(3, 40, dtype=torch.bool), torch.zeros(3, 40, dtype=torch.bool)
     permitted[0, 0], settled[0, 39] = False, True
-    rules = Rules(2, torch.zeros(40), permitted, settled, torch.ones(40, dtype=torch.bool), None)
-    weights, _ = select(Task(), scores, functional.one_hot(labels).float(), labels, rules, torch.float32)
+    rules = Rules(
+        2,
+        torch.zeros(40),
+        permitted,
+        settled,
+        torch.ones(40, dtype=torch.bool),
+        None,
+        torch.zeros(40, dtype=torch.bool),
+    )
+    weights, _ = select(
+        Task(), scores, functional.one_hot(labels).float(), Batch(labels), rules, torch.float32
+    )
     assert [row.nonzero()[:, 0].tolist() for row in weights] == [[3, 39], [1, 4], [2, 5]]
 
 

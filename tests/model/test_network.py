@@ -41,7 +41,7 @@ def test_every_method_gives_one_output_whose_sum_is_exact(method):
 )
 def test_each_family_of_backbones_gives_a_grid_of_patches(name, shape):
     backbone = Backbone(timm_models.create_body(name, 64, pretrained=False, trainable=False), 64).eval()
-    pooled, patches = backbone(torch.zeros(2, 3, 64, 64, dtype=torch.uint8))
+    pooled, patches, *_ = backbone(torch.zeros(2, 3, 64, 64, dtype=torch.uint8))
     assert backbone.shape == shape
     assert (pooled.shape, patches.shape) == ((2, shape[2]), (2, *shape))
 

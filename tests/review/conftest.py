@@ -81,6 +81,7 @@ def made_up_column(names, concepts):
 
 def made_up_consequences(names, photo):
     return Consequences(
+        run="run-1",
         images=40,
         figures=(FigureChange("accuracy", 0.85, 0.8),),
         classes=(

@@ -121,7 +121,7 @@ def edit(
         data=data,
         overwrite=overwrite,
     )
-    _print_result(edited, model, as_json)
+    _print_result(edited, as_json)
 
 
 def update(
@@ -134,7 +134,7 @@ def update(
 ) -> None:
     """Take new images and classes into a reviewed model, and save the result as a new run."""
     model = antehoc.load(run)
-    _print_result(model.update(data, attributes=attributes, out=out, overwrite=overwrite), model, as_json)
+    _print_result(model.update(data, attributes=attributes, out=out, overwrite=overwrite), as_json)
 
 
 def _lessons(texts: Sequence[str]) -> dict[str, str]:
@@ -151,13 +151,13 @@ def _lessons(texts: Sequence[str]) -> dict[str, str]:
     return lessons
 
 
-def _print_result(new: "Classifier", old: "Classifier", as_json: bool) -> None:
-    consequences = None if new.run.changes is old.run.changes else new.consequences
+def _print_result(new: "Classifier", as_json: bool) -> None:
     if as_json:
-        for change in consequences.classes if consequences else ():
+        for change in new.changes:
             printing.print_json(asdict(change))
         return
-    if consequences is None:
+    consequences = new.consequences
+    if consequences is None or consequences.run != new.run.info.id:
         print("Only names have changed, and no answer has.")
     else:
         printing.print_consequences(consequences, new.concepts)

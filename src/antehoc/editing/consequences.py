@@ -41,6 +41,7 @@ def consequences(old: Run, new: Run, extractor: FeatureExtractor) -> Consequence
     olds, news = ({each.id: each for each in run.info.concepts} for run in (old, new))
     gone = [each for key, each in olds.items() if key not in news]
     return Consequences(
+        run=new.info.id,
         images=len(shared),
         figures=tuple(_figures(test.take(shared), before.labels[shared], after.labels[shared])),
         classes=tuple(sorted(_classes(old, new, test, shared, before, after, changed), key=_gain)),

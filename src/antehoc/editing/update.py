@@ -3,6 +3,7 @@
 from typing import Any
 
 from antehoc.data.merging import with_new_images
+from antehoc.data.metadata import with_column
 from antehoc.data.notes import log_notes
 from antehoc.data.readers.sources import read_for_run
 from antehoc.editing.refit import refitted
@@ -20,6 +21,8 @@ def apply_update(run: Run, data: Any, attributes: Any, extractor: FeatureExtract
     if attributes is not None and old.attributes is None:
         raise AntehocError("This run has no attributes, and an update adds none. Leave --attributes out.")
     dataset = with_new_images(old, read_for_run(data, attributes, info.settings), info.settings.seed)
+    if info.settings.balance_by:
+        dataset, _ = with_column(dataset, info.settings.balance_by, None, info.settings)
     log_notes([note for note in dataset.notes if note not in old.notes])
     known = {picture.key for picture in old.pictures}
     images = sum(picture.key not in known for picture in dataset.pictures)

@@ -49,6 +49,7 @@ class ChangedAnswer:
 class Consequences:
     """The new model beside the old one, on the test images that both have."""
 
+    run: str  # the id of the new one; a run that has only been renamed since keeps the record
     images: int
     figures: tuple[FigureChange, ...]
     classes: tuple[ClassChange, ...]  # those that have changed, the one that lost most first

@@ -42,4 +42,6 @@ def new_run(info: RunInfo, job: Job, concepts: Concepts) -> Run:
 
 def _within_reach(finding: Finding, info: RunInfo) -> Finding:
     """Without a cure that the method cannot take."""
-    return finding if info.method.local_concepts else replace(finding, cure=())
+    if info.method.local_concepts:
+        return finding
+    return replace(finding, cure=(), concepts=() if finding.is_of_surroundings else finding.concepts)

@@ -58,7 +58,7 @@ def survey(bench: Bench, data_size: int) -> Survey:
         columns["activations"].append(outputs.activations)
         columns["shapes"].append(_shapes(subject))
         for name, share in zip(("off_subject", "on_mark", "at_edge"), shares.unbind(2), strict=True):
-            columns[name].append(share.numpy())
+            columns[name].append(share.half().numpy())
     found = {name: np.concatenate(parts) for name, parts in columns.items()}
     has_any, area, on_rim = found.pop("shapes").mean(0)
     if has_any < LEAST_FOUND or on_rim > MOST_ON_RIM * area:  # in a texture everything lies everywhere

@@ -28,7 +28,9 @@ def refit_parts(job: Job, concepts: Concepts, revision: Revision) -> Fitted:
     if signatures := [each.signature for each in removals if each.ban and each.signature]:
         ban(patches, train, signatures)
         lost = is_banned_thing(patches, train, patches.encoder.unit_directions())
-        removals += [Correction(part.id, ban=True) for part in compress(concepts.parts, lost.tolist())]
+        # Whoever named a concept has seen it as a thing of its own.
+        unnamed = [part for part in compress(concepts.parts, lost.tolist()) if part.name is None]
+        removals += [Correction(part.id, ban=True) for part in unnamed]
     inherited = _inheritance(job, concepts, removals)
     if revision.subject is not None:
         job.net.focus.finder = fit_finder(job.extractor, train, revision.subject)

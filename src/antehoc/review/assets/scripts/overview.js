@@ -127,7 +127,7 @@ function introduction() {
         ? !weakest && bar("p.reference", "Its concepts", faithfulness)
         : bar("p.reference", "A black box", reference),
       weakest && bar("p.weakest", ["Weakest: ", classLink(weakest)], weakest.accuracy),
-      worst && bar("p.weakest", el("a", { href: "#groups" }, `Worst group by ${worst.title}`), worst.worst_group.accuracy),
+      worst && bar("p.rival", el("a", { href: "#groups" }, `Worst group by ${worst.title}`), worst.worst_group.accuracy),
       el(
         "p.note",
         caveat,
