@@ -38,13 +38,13 @@ class Focus(nn.Module):
         if self.veil is None:
             return features
         hidden = self.veil(features)
-        if self.veil.looks_again and (torch.compiler.is_compiling() or torch.is_grad_enabled()):
+        if self.veil.looks_again and torch.compiler.is_compiling():  # a fixed graph cannot pick rows
             return self.without(hidden, features, backbone, images, look)
-        return self.veiled(
-            features,
-            hidden,
-            lambda rows: self.without(hidden[rows], features.take(rows), backbone, images[rows], look),
-        )
+
+        def again(rows: Tensor) -> Features:
+            return self.without(hidden[rows], features.take(rows), backbone, images[rows], look)
+
+        return self.veiled(features, hidden, again)
 
     def unveiled(self, backbone: Backbone, images: Tensor, look: Look) -> Features:
         """The features before any ban."""

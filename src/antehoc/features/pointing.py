@@ -26,9 +26,8 @@ def boxed_patches(
     batches = extractor.features([image.picture for image in marked])
     for image, features in zip(marked, chain.from_iterable(map(Features.each, batches)), strict=True):
         vectors, places, visible = embed(features)[0], features.places[0], features.visible.flatten()
-        cell = (places.amax(0) - places.amin(0)) / (places.new_tensor(features.patches.shape[1:3]) - 1).clamp(
-            min=1
-        )
+        steps = (places.new_tensor(features.patches.shape[1:3]) - 1).clamp(min=1)
+        cell = (places.amax(0) - places.amin(0)) / steps
         touched = ~visible
         for box in places.new_tensor(image.boxes):
             beyond = torch.maximum(box[:2] - places, places - box[2:]) / cell.clamp(min=1e-6)

@@ -37,9 +37,8 @@ def measure_surroundings(
     def moved(to_own_class: bool) -> Trial:
         changed = []
         for place, (each, subject) in enumerate(zip(originals, subjects, strict=True)):
-            choice = np.flatnonzero(
-                ((labels == labels[place]) == to_own_class) & (np.arange(len(rows)) != place)
-            )
+            is_fitting = (labels == labels[place]) == to_own_class
+            choice = np.setdiff1d(np.flatnonzero(is_fitting), place)
             # The smaller its own subject was, the more there is of a scene.
             scene = min(rng.choice(choice, 3), key=areas.__getitem__) if len(choice) else place
             changed.append(pasted(each.pixels, subject, scenes[scene]))

@@ -28,19 +28,15 @@ def measure_thing(
     label, name = suspect.label, bench.images.classes[suspect.label]
     strength = found.activations[:, suspect.columns].max(1)
     is_own = found.answers == label
-    donors = np.argsort(-strength * is_own, kind="stable")[
-        : min(images, np.count_nonzero(strength * is_own))
-    ].tolist()
+    shows_it = np.flatnonzero(is_own & (strength > 0))
+    donors = shows_it[np.argsort(-strength[shows_it], kind="stable")[:images]].tolist()
     others = np.random.default_rng(label).permutation(np.flatnonzero(~is_own))
     hosts = others[np.argsort(strength[others] >= SHOWN, kind="stable")[:images]].tolist()  # best without it
     originals = bench.load(donors)
     regions = _regions(bench, found, suspect, donors, originals)
 
-    cover = bench.run(
-        donors,
-        originals,
-        [covered(each.pixels, region) for each, region in zip(originals, regions, strict=True)],
-    )
+    without = [covered(each.pixels, region) for each, region in zip(originals, regions, strict=True)]
+    cover = bench.run(donors, originals, without)
     lost, drop = cover.answers_after != label, cover.before[:, label] - cover.after[:, label]
     reason = (
         f"{suspect.cause} Covering it changes {lost.sum()} of {len(lost)} answers of {name} "
@@ -77,13 +73,10 @@ def _regions(
             heat = torch.maximum(heat, 2 * features.over_image(marked[:, None])[:, 0].cpu())
         heats += list(heat)
     reach = bench.geometry.tile // 40
-    regions = [
-        widened(stretched(heat, each.pixels) >= 1, reach) for heat, each in zip(heats, originals, strict=True)
-    ]
-    return [
-        region * free
-        for region, free in zip(regions, _free(bench, found, suspect, rows, originals), strict=True)
-    ]
+    regions = []
+    for heat, each, free in zip(heats, originals, _free(bench, found, suspect, rows, originals), strict=True):
+        regions.append(widened(stretched(heat, each.pixels) >= 1, reach) * free)
+    return regions
 
 
 def _free(
@@ -104,10 +97,6 @@ def _paste(
     regions: Sequence[Floats],
 ) -> Trial:
     hosts = bench.load(rows)
-    changed = [
-        pasted(donor.pixels, region * free, host.pixels)
-        for host, free, donor, region in zip(
-            hosts, _free(bench, found, suspect, rows, hosts), cycle(donors), cycle(regions)
-        )
-    ]
+    pairs = zip(hosts, _free(bench, found, suspect, rows, hosts), cycle(donors), cycle(regions))
+    changed = [pasted(donor.pixels, region * free, host.pixels) for host, free, donor, region in pairs]
     return bench.run(rows, hosts, changed)

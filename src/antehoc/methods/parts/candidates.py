@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from antehoc.concepts.bank import NEW, Concepts
 from antehoc.concepts.concept import Concept
@@ -42,33 +43,13 @@ def choose_parts(
     if has_teacher(net):
         wanted = (wanted + net.task.probabilities(net.reference(net.standardise(pooled[rows])))) / 2
 
-    permitted = _permitted(job, anchors)
-    encoder.by_source(permitted)[1][:, is_banned_thing(patches, train, anchors)] = False
-    if net.task.normal is not None:
-        permitted[net.task.normal] = False
+    is_taught = anchors.new_tensor([concept.kind == "taught" for concept in candidates]).bool()
+    permitted = _permitted(job, patches, train, anchors)
     settled = torch.zeros_like(permitted)
     if inherited is not None:
-        known = inherited.settled.shape[1]
-        settled[:, :known] = inherited.settled
-        lessons = slice(known - inherited.lessons, known)
-        scales = inherited.scales[len(inherited.scales) - inherited.lessons :]
-        settled[:, lessons] = permitted[:, lessons] & takers(scores[:, lessons], scales, labels, classes)
+        settled = _settled(inherited, permitted, scores, labels)
         permitted = settled | (permitted & inherited.vacant[:, None])
-    is_taught = permitted.new_tensor([concept.kind == "taught" for concept in candidates])
-    part_costs = RECIPE.scatter_cost * spreads / (spreads.nanmedian() + 1e-6)
-    costs = torch.cat([spreads.new_zeros(encoder.given), part_costs * ~is_taught])
-    beyond_limits = torch.cat([is_taught.new_zeros(encoder.given), is_taught])
-    permitted &= settled | ~beyond_limits
-    is_part = torch.arange(len(costs), device=costs.device) >= encoder.given
-    rules = Rules(
-        settings.per_class,
-        costs,
-        permitted,
-        settled,
-        is_part & ~beyond_limits,
-        settings.concepts,
-        beyond_limits,
-    )
+    rules = _rules(settings, permitted, settled, spreads, is_taught)
     torch.manual_seed(settings.seed)
     weights, bias = select(net.task, scores, wanted, truth, rules, patches.workers.dtype)
 
@@ -131,16 +112,48 @@ def _scores(patches: Patches, sample: Dataset, anchors: Tensor) -> Tensor:
     return patches.gather(sample.pictures, score)
 
 
-def _permitted(job: Job, anchors: Tensor) -> Tensor:
-    """(classes, given concepts and anchors): false where a review forbids the pair."""
+def _settled(inherited: Inheritance, permitted: Tensor, scores: Tensor, labels: Tensor) -> Tensor:
+    """The pairs that stay, and those of the classes that take a concept that has just been taught."""
+    settled, known = torch.zeros_like(permitted), inherited.settled.shape[1]
+    settled[:, :known] = inherited.settled
+    lessons = slice(known - inherited.lessons, known)
+    scales = inherited.scales[len(inherited.scales) - inherited.lessons :]
+    settled[:, lessons] = permitted[:, lessons] & takers(scores[:, lessons], scales, labels, len(permitted))
+    return settled
+
+
+def _rules(
+    settings: Settings, permitted: Tensor, settled: Tensor, spreads: Tensor, is_taught: Tensor
+) -> Rules:
+    """A taught concept is free and counts toward no limit, but only its settled classes have it."""
+    given = (permitted.shape[1] - len(spreads), 0)  # as padding, since those come first
+    costs = RECIPE.scatter_cost * spreads / (spreads.nanmedian() + 1e-6) * ~is_taught
+    extra, limited = functional.pad(is_taught, given), functional.pad(~is_taught, given)
+    permitted = permitted & (settled | ~extra)
+    return Rules(
+        settings.per_class,
+        functional.pad(costs, given),
+        permitted,
+        settled,
+        limited,
+        settings.concepts,
+        extra,
+    )
+
+
+def _permitted(job: Job, patches: Patches, train: Dataset, anchors: Tensor) -> Tensor:
+    """(classes, given concepts and anchors): false for a normal class, and for what a review rules out."""
     classes = job.dataset.classes
     given = Concepts.from_sources(job.dataset.attributes).barred(job.corrections, classes)
-    parts = anchors.new_zeros(len(classes), len(anchors), dtype=torch.bool)
+    parts = is_banned_thing(patches, train, anchors).repeat(len(classes), 1)
     for correction in job.corrections:
         if correction.signature:
             alike = anchors @ from_signature(correction.signature, job.net) > RECIPE.forbidden_again
             parts |= parts.new_tensor(correction.bars(classes))[:, None] & alike
-    return ~torch.cat([torch.from_numpy(given).to(parts), parts], 1)
+    permitted = ~torch.cat([torch.from_numpy(given).to(parts), parts], 1)
+    if job.net.task.normal is not None:
+        permitted[job.net.task.normal] = False
+    return permitted
 
 
 def _thresholds(cosines: Tensor, own: Tensor) -> Tensor:
