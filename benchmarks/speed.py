@@ -64,6 +64,11 @@ def commands(photos: Path, scratch: Path) -> None:
     for name, arguments in others.items():
         took = command(*arguments, cache=cache)
         show(name, seconds=took.seconds, gigabytes=took.gigabytes)
+    command("edit", run, "--out", scratch / "subject", "--subject", "auto", cache=cache)
+    whole, subject = (command("predict", each, photos, "--json") for each in (run, scratch / "subject"))
+    show(
+        "predict with a subject, bulk", seconds=subject.seconds, times_as_long=subject.seconds / whole.seconds
+    )
     show("report size", megabytes=(run / "report.html").stat().st_size / 1e6)
 
 

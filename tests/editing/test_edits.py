@@ -10,6 +10,7 @@ import antehoc
 from antehoc import AntehocError
 from antehoc.demo.creatures import SPECIES, draw_creature, stamp, write_creatures
 from antehoc.editing.names import without_stale_names
+from antehoc.methods.interface import Revision
 
 OPTIONS = {"backbone": "resnet18.a1_in1k", "size": 224}
 
@@ -84,9 +85,9 @@ def test_a_name_leaves_a_concept_that_has_become_something_else(fooled, cured):
     concepts = tuple(
         replace(each, signature=mark.signature) if each == ears else each for each in cured.concepts
     )
-    old = cured.run.info
-    assert without_stale_names(old, old, cured.net, sees_otherwise=True) == old
-    new = without_stale_names(old, replace(old, concepts=concepts), cured.net, sees_otherwise=True)
+    old, ban = cured.run.info, Revision(cured.run.info.edits)
+    assert without_stale_names(old, old, cured.net, ban) == old
+    new = without_stale_names(old, replace(old, concepts=concepts), cured.net, ban)
     assert not any(each.name for each in (*new.concepts, *new.edits))
 
 

@@ -8,11 +8,14 @@ import torch
 from antehoc.concepts.concept import Concept
 from antehoc.concepts.corrections import Correction
 from antehoc.concepts.signatures import from_signature
+from antehoc.methods.interface import Revision
 from antehoc.model.network import Network
 from antehoc.storage.run_info import RunInfo
 from antehoc.system.progress import log
 
-SAME_THING = 0.7  # the cosine between two signatures
+# Cosines between two signatures. Chosen by eye on the crops of creatures.
+SAME_THING = 0.7
+SAME_THING_CUT_OUT = 0.5  # a patch changes much when it is enlarged and loses its surroundings
 
 
 def named(
@@ -40,18 +43,20 @@ def _nearest(correction: Correction, concepts: Sequence[Concept], net: Network) 
     return unnamed[place].id if cosine >= SAME_THING else None
 
 
-def without_stale_names(old: RunInfo, new: RunInfo, net: Network, *, sees_otherwise: bool) -> RunInfo:
+def without_stale_names(old: RunInfo, new: RunInfo, net: Network, revision: Revision) -> RunInfo:
     """Take names and suggestions off the concepts that a refit has made something else.
 
-    A named concept's direction is held, so it can change only if the model `sees_otherwise` than it did.
+    A named concept's direction is held, so it can change only with what the model sees.
     """
+    sees_otherwise = revision.subject is not None or any(each.ban for each in revision.removals)
+    least = SAME_THING if revision.subject is None else SAME_THING_CUT_OUT
     before = {concept.id: concept.signature for concept in old.concepts}
     concepts, stale = [], set()
     for concept in new.concepts:
         may_change = concept.suggestion or (concept.name and sees_otherwise)
         if may_change and concept.signature and before.get(concept.id):
             was, now = (from_signature(each, net) for each in (before[concept.id], concept.signature))
-            if was @ now < SAME_THING:
+            if was @ now < least:
                 stale.add(concept.id)
         concepts.append(replace(concept, name=None, suggestion=None) if concept.id in stale else concept)
     edits = (replace(each, name=None) if each.id in stale else each for each in new.edits)

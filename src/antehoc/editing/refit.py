@@ -45,8 +45,7 @@ def refitted(old: Run, dataset: Dataset, revision: Revision, extractor: FeatureE
     settings, concepts = info.method.refit(job, Concepts(info.concepts), revision)
     info = replace(info, settings=settings, classes=dataset.classes, ancestors=(*info.ancestors, info.id))
     new = new_run(info, job, concepts)
-    sees_otherwise = revision.subject is not None or any(each.ban for each in revision.removals)
-    new.info = without_stale_names(old.info, new.info, net, sees_otherwise=sees_otherwise)
+    new.info = without_stale_names(old.info, new.info, net, revision)
     return replace(
         new, history=new.history or old.history, changes=to_json(consequences(old, new, extractor))
     )

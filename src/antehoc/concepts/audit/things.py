@@ -55,7 +55,9 @@ def measure_thing(
     if not effect and shift < LEAST_SHIFT:
         return None
     ids = tuple(concepts[column].id for column in suspect.columns)
-    score = round(float(effect + shift / 100), 5)  # the shift only breaks ties
+    # One changed answer may be chance. Among equal effects marks lead, and then the larger shift.
+    beyond_chance = effect if round(effect * images) > 1 else 0
+    score = round(float(beyond_chance + (suspect.kind == "stamp") / 100 + max(shift, 0) / 101), 5)
     finding = Finding(suspect.kind, ids, (name,), score, reason, round(float(effect), 3), ("--ban", ids[0]))
     return Measured(finding, tuple(exhibits))
 
