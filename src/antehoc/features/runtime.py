@@ -34,7 +34,14 @@ class Runtime:
         self.batch_size = max(tiles // backbone.geometry.tiles, 1)
 
     def __call__(self, images: Tensor, shown: Tensor | None = None) -> Features:
-        return self._source.join(self._in_pieces(self._backbone.on_tiles, self._source.cut(images, shown)))
+        tiles = self._source.cut(images, shown)
+        if shown is None:
+            return self._source.join(self._in_pieces(self._backbone.on_tiles, tiles))
+        order = (
+            tiles[1].flatten(1).sum(1).argsort()
+        )  # a piece takes as long as its tile with the most patches
+        results = self._in_pieces(self._backbone.on_tiles, [each[order] for each in tiles])
+        return self._source.join([each[order.argsort()] for each in results])
 
     def saliency(self, images: Tensor) -> Tensor:
         """See `Backbone.saliency`."""
