@@ -14,6 +14,7 @@ from antehoc.features.subject import SubjectFinder
 
 LEAST_EFFECT = 0.08  # the share of the answers, beyond those that change among their own class's surroundings
 DEVIATIONS = 2.2  # by which that must exceed chance
+FEWEST_SCENES = 3  # of a class, or its subjects would have no other surroundings of their own
 FEWEST_OF_A_CLASS = 12  # for the class to be judged by itself
 
 
@@ -21,8 +22,11 @@ def measure_surroundings(
     bench: Bench, finder: SubjectFinder, usable: NDArray[np.int64], images: int
 ) -> Measured | None:
     """`usable` are the rows to draw `images` from."""
+    rng, of_usable = np.random.default_rng(0), bench.images.labels[usable]
+    classes = rng.permutation(np.unique(of_usable))[: images // FEWEST_SCENES]
+    usable = usable[np.isin(of_usable, classes)]
     rows = usable[balanced_rows(bench.images.labels[usable], images, 0)].tolist()
-    labels, rng = bench.images.labels[rows], np.random.default_rng(0)
+    labels = bench.images.labels[rows]
     if len(set(labels)) < 2:
         return None
     originals = bench.load(rows)

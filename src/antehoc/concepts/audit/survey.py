@@ -24,7 +24,7 @@ FINDER_SHARE = 0.03  # of the data set
 # Chosen on birds, Waterbirds, flowers, cells and creatures, which have a subject, and on solar cells.
 MOST_ON_RIM = 0.7  # times its share of the whole image
 LEAST_FOUND = 0.8
-GENEROSITY = 1.0  # in log-odds: a part of the subject that counted as surroundings would be falsely accused
+GENEROSITY = 1.0  # in log-odds, for the trials, in which a part of the subject must not pass for surroundings
 
 
 class Survey(NamedTuple):
@@ -45,7 +45,6 @@ def survey(bench: Bench, data_size: int) -> Survey:
     if extractor.focus.finder is None and can_outline(extractor.backbone):
         images = int(np.clip(FINDER_SHARE * data_size, *FINDER_IMAGES))
         finder = fit_finder(extractor, bench.images, "auto", images)
-        finder.weights[-1] += GENEROSITY
     columns: dict[str, list[NDArray[Any]]] = defaultdict(list)
     for features, outputs in bench.predictor.with_features(bench.images.pictures, maps=True):
         nowhere = torch.zeros_like(features.visible)
@@ -63,6 +62,8 @@ def survey(bench: Bench, data_size: int) -> Survey:
     has_any, area, on_rim = found.pop("shapes").mean(0)
     if has_any < LEAST_FOUND or on_rim > MOST_ON_RIM * area:  # in a texture everything lies everywhere
         finder, found["off_subject"] = None, np.zeros_like(found["off_subject"])
+    if finder is not None:
+        finder.weights[-1] += GENEROSITY
     return Survey(**found, finder=finder, marks=marks)
 
 
