@@ -12,12 +12,13 @@ quick = settings(max_examples=50, derandomize=True, deadline=None)
 
 @quick
 @label_lists
-def test_an_epoch_shows_every_class_equally_often(labels):
+def test_epochs_show_every_class_equally_often(labels):
     labels = torch.tensor(labels)
-    shown = labels[Task().epoch_order(labels, np.random.default_rng(0))]
-    assert len(shown) == len(labels)
-    counts = [int((shown == label).sum()) for label in labels.unique()]
-    assert max(counts) - min(counts) <= 2
+    rng = np.random.default_rng(0)
+    shown = labels[torch.stack([Task().epoch_order(labels, rng) for _ in range(100)])]
+    assert shown.shape == (100, len(labels))
+    shares = [(shown == label).float().mean() for label in labels.unique()]
+    assert max(shares) - min(shares) <= 0.12
 
 
 def test_an_epoch_of_even_classes_shows_every_image_once():

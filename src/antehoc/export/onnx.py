@@ -124,7 +124,7 @@ def _trace(module: Deployed, pixels: NDArray[np.uint8]) -> Any:
             (torch.tensor(pixels[:TRACED_BATCH]),),
             input_names=[INPUT],
             output_names=module.names,
-            dynamic_shapes=({0: torch.export.Dim("batch")},),
+            dynamic_shapes=({0: torch.export.Dim("batch", min=TRACED_BATCH)},),  # the file takes one too
             dynamo=True,
             verbose=False,
         )
