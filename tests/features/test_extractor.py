@@ -16,6 +16,7 @@ from antehoc.data.images.fingerprints import content_key
 from antehoc.features.backbone import Backbone
 from antehoc.features.cache import Cache
 from antehoc.features.extractor import FeatureExtractor
+from antehoc.features.focus import Focus
 from antehoc.system.workers import Workers
 
 
@@ -160,3 +161,14 @@ def test_several_streams_give_the_features_of_one(pictures):
         found.append(seeing.from_images(torch.cat(list(seeing.images(pictures)))).patches)
     torch.set_num_threads(threads)
     torch.testing.assert_close(*found)
+
+
+def test_a_refresh_under_one_focus_holds_for_the_others(pictures):
+    whole = extractor(precision="bf16")
+    before = whole.pooled(pictures)
+    twin = whole.focused(Focus())
+    for weight in whole.backbone.parameters():
+        weight.data = 2 * weight.data
+    twin.refresh()
+    assert not whole.pooled(pictures).equal(before)
+    assert whole.fingerprint == twin.fingerprint

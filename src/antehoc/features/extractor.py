@@ -34,7 +34,8 @@ class FeatureExtractor:
         self.backbone = backbone.to(workers.device)
         self.workers = workers
         self.focus = (focus or Focus()).to(workers.device)
-        self.refresh()
+        self._runtime = Runtime(self.backbone, workers)
+        self.batch_size = self._runtime.batch_size
 
     @property
     def geometry(self) -> Geometry:
@@ -47,14 +48,17 @@ class FeatureExtractor:
         return twin
 
     def refresh(self) -> None:
-        """Call it when the backbone's weights have changed."""
-        self._runtime = Runtime(self.backbone, self.workers)
-        self.batch_size = self._runtime.batch_size
-        vars(self).pop("fingerprint", None)
+        """Call it when the backbone's weights have changed. It holds for every focus."""
+        self._runtime.forget_weights()
 
-    @cached_property
+    @property
     def fingerprint(self) -> str:
         """A hash of the weights, geometry and precision. With the image and the focus, they decide all."""
+        if self._runtime.fingerprint is None:
+            self._runtime.fingerprint = self._hash()
+        return self._runtime.fingerprint
+
+    def _hash(self) -> str:
         facts = (PREPROCESSING, HEADER.format, self.backbone.geometry, self.workers.dtype, self.backbone)
         digest = xxhash.xxh3_128(" ".join(map(str, facts)).encode())
         for value in self.backbone.state_dict().values():

@@ -32,6 +32,11 @@ class Runtime:
         self._at_once = min(max(fitting, 1), MOST_AT_ONCE)
         tiles = self._at_once * (self._streams * TURNS_PER_STREAM if on_cpu else 1)
         self.batch_size = max(tiles // backbone.geometry.tiles, 1)
+        self.fingerprint: str | None = None  # kept here for all the extractors that share it
+
+    def forget_weights(self) -> None:
+        vars(self).pop("_backbone", None)
+        self.fingerprint = None
 
     def __call__(self, images: Tensor, shown: Tensor | None = None) -> Features:
         tiles = self._source.cut(images, shown)
