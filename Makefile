@@ -24,11 +24,11 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/.core: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -e .
+	$(BIN)/python -m pip install -e ".[review]"
 	touch $@
 
 .venv/.everything: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -e ".[dicom,export,heif,name,tensorboard,dev]"
+	$(BIN)/python -m pip install -e ".[dicom,export,heif,name,review,tensorboard,dev]"
 	touch $@ .venv/.core
 
 # Made afresh, since uv keeps an installed version that a lowered floor still admits.
@@ -37,5 +37,5 @@ $(LOWEST)/.installed: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install uv
 	$(BIN)/uv venv --clear --python 3.11 $(LOWEST)
 	$(BIN)/uv pip install --python $(LOWEST) --resolution lowest-direct \
-		-e ".[dicom,export,heif,tensorboard]" "hypothesis>=6.100" "pytest>=8" "scikit-learn>=1.4"
+		-e ".[dicom,export,heif,review,tensorboard]" "hypothesis>=6.100" "pytest>=8" "scikit-learn>=1.4"
 	touch $@

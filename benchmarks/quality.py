@@ -85,8 +85,8 @@ def explained(model: antehoc.Classifier) -> Iterator[tuple[Picture, int, int, li
             yield picture, label, answer, list(terms)
 
 
-def part_purity(model: antehoc.Classifier, root: Path) -> float:
-    """Of a concept's strongest test images whose answer uses it, the share that peak near one body part."""
+def part_places(root: Path) -> dict[str, list[tuple[str, tuple[float, float]]]]:
+    """By image, CUB's visible body parts, with left and right as one."""
     names = dict(line.split(maxsplit=1) for line in (root / "parts/parts.txt").read_text().splitlines())
     files = dict(line.split() for line in (root / "images.txt").read_text().splitlines())
     places = defaultdict(list)
@@ -94,7 +94,12 @@ def part_purity(model: antehoc.Classifier, root: Path) -> float:
         if visible == "1":
             name = names[part].removeprefix("left ").removeprefix("right ")
             places[files[image]].append((name, (float(x), float(y))))
-    uses = defaultdict(list)
+    return places
+
+
+def part_purity(model: antehoc.Classifier, root: Path) -> float:
+    """Of a concept's strongest test images whose answer uses it, the share that peak near one body part."""
+    places, uses = part_places(root), defaultdict(list)
     for picture, _, _, terms in explained(model):
         reach = NEAR_PART * min(Image.open(picture.source).size)
         for concept, activation, _, peak in terms:

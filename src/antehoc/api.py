@@ -17,6 +17,7 @@ from antehoc.data.images.decoding import typical_size
 from antehoc.data.metadata import balanced_by, with_column
 from antehoc.data.notes import log_notes
 from antehoc.data.readers.sources import read_dataset, source_of
+from antehoc.data.relabelling import combined, relabelled
 from antehoc.data.splits import assign_splits
 from antehoc.editing.names import named
 from antehoc.editing.requests import carried_over
@@ -74,7 +75,7 @@ def train(
 
     dataset = read_dataset(data, attributes, settings)
     reviewed = None if review is None else read_review(review)
-    if subject is None and reviewed is not None and reviewed.subject:
+    if subject is None and reviewed is not None and reviewed.ends_with_subject:
         subject = "auto"
     if subject is not None and settings.tune != "frozen":
         raise AntehocError(
@@ -93,7 +94,9 @@ def train(
     corrections = () if reviewed is None else carried_over(reviewed, settings, backbone, dataset.attributes)
     # `compare` checks and splits once for all its trainings.
     prepared = dataset is data and "" not in dataset.splits and all(each.key for each in dataset.pictures)
-    dataset = dataset if prepared else assign_splits(check(dataset), settings.seed)
+    labels = combined(each for stage in (reviewed.stages() if reviewed else ()) for each in stage.labels)
+    if not prepared:
+        dataset = assign_splits(relabelled(check(dataset), labels), settings.seed)
     dataset = balanced_by(dataset, settings.balance_by) if settings.balance_by else dataset
     hint = read_hint(subject, dataset)
     plan = Plan(settings, data_hash(dataset), corrections, subject_hash(hint))
@@ -110,7 +113,8 @@ def train(
             )
         else:  # a smaller size would pass its trial by the very shortcut that the subject is to end
             extractor = FeatureExtractor(backbone, workers)
-        model = Classifier(_fit(extractor, dataset, plan, hint, source_of(data), session), extractor)
+        run = _fit(extractor, dataset, plan, hint, source_of(data), session)
+        model = Classifier(replace(run, info=replace(run.info, relabelled=labels)), extractor)
         if folder is not None:
             model.commit_to(folder)
     if own is not None and settings.tune != "frozen":

@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from antehoc.concepts.bank import Concepts
+from antehoc.concepts.corrections import merged
 from antehoc.config import Settings, parse
 from antehoc.data.dataset import Dataset
 from antehoc.data.images.inputs import as_pictures, is_single
+from antehoc.data.relabelling import relabelled
 from antehoc.errors import AntehocError, ImageError
 from antehoc.evaluation.changes import ClassChange, Consequences, stored_consequences
 from antehoc.evaluation.evaluate import OMEGA, Measurements, measure_images
@@ -32,6 +34,7 @@ from antehoc.system.progress import log
 from antehoc.system.workers import is_leader
 
 if TYPE_CHECKING:
+    from antehoc.live.server import ReviewServer
     from antehoc.review.contents import Contents
 
 PathLike = str | os.PathLike[str]
@@ -156,6 +159,24 @@ class Classifier:
             return assemble(self.run, title, self.test_figures, ())
         return assemble(self.run, title, measured.evaluation, cases)
 
+    def review(self, port: int = 0, *, browser: bool = True) -> "ReviewServer":
+        """Serve the review page with this model behind it, in the background, until `close()`."""
+        import webbrowser
+
+        from antehoc.data.presence import still_there
+        from antehoc.live.server import ReviewServer
+
+        if self.folder is None:
+            raise AntehocError("A review keeps its edits in the run's folder. Save the model first.")
+        still_there(self._trained_on)  # refuses images that have changed
+        run, extractor = replace(self.run, data=self._trained_on), self.predictor.extractor
+        server = ReviewServer(
+            run, extractor, self.folder, lambda new, out: self._successor(new, out, False), port
+        )
+        if browser:
+            webbrowser.open(server.url)
+        return server
+
     def figures(self, folder: PathLike) -> list[Path]:
         """Draw the paper's pictures: each concept's top images, and class-concept co-occurrence."""
         from antehoc.concepts.plots import draw_cooccurrence, draw_top_images
@@ -173,7 +194,7 @@ class Classifier:
     @state_restored()
     def edit(
         self,
-        ban: str | Iterable[str] = (),
+        ban: Any = (),
         rename: Mapping[str, str] | None = None,
         forbid: Mapping[str, str | Sequence[str]] | None = None,
         review: PathLike | None = None,
@@ -181,28 +202,35 @@ class Classifier:
         subject: Any = None,
         teach: Mapping[str, Any] | None = None,
         balance_by: str | None = None,
+        undo: str | Iterable[str] = (),
         out: PathLike | None = None,
         data: Any = None,
         overwrite: bool = False,
     ) -> "Classifier":
         """A new model with the corrections made; this one stays as it is.
 
-        `forbid` maps a concept to the classes that may not use it, and `teach` a new concept's name to a
-        table of boxes. `subject` is "auto" or such a table. `data` is where the training images are now,
-        if they have moved.
+        `ban` takes concepts, or tables of boxes around a thing. `forbid` maps a concept to the classes that
+        may not use it, and `teach` a new concept's name to a table of boxes. `subject` is "auto" or such a
+        table. `undo` takes back this model's edits of some concepts, or its "subject". `data` is where the
+        training images are now, if they have moved.
         """
-        from antehoc.editing.edit import Edit, apply_edit
-        from antehoc.editing.requests import requested
+        from antehoc.editing.edit import Edit, Teaching
+        from antehoc.editing.requests import applied, banned, requested
+        from antehoc.editing.reviews import apply_review
 
+        info, extractor = self.run.info, self.predictor.extractor
         pairs = [(key, name) for key, names in (forbid or {}).items() for name in _listed(names)]
+        corrections = requested(info, rename or {}, pairs)
         reviewed = read_review(review) if review else None
-        corrections = requested(self.run.info, _listed(ban), rename or {}, pairs, reviewed)
-        if subject is None and reviewed is not None and reviewed.subject and not self.run.info.subject:
-            subject = "auto"
+        undo = _listed(undo)
+        drops_subject = bool(info.subject) and "subject" in undo
+        undone = applied(info, [key for key in undo if key != "subject" or not drops_subject])
         self._check_out(out, overwrite)
         run = replace(self.run, data=self._trained_on) if data is None else self._relocated(data)
-        edit = Edit(corrections, subject, teach or {}, balance_by, data)
-        return self._successor(apply_edit(run, edit, self.predictor.extractor), out, overwrite)
+        corrections = merged((*banned(run, ban, extractor), *corrections))
+        lessons = [Teaching(*each) for each in (teach or {}).items()]
+        edit = Edit(corrections, subject, lessons, balance_by, data, undone, drops_subject)
+        return self._successor(apply_review(run, reviewed, edit, extractor), out, overwrite)
 
     @state_restored()
     def update(
@@ -220,7 +248,7 @@ class Classifier:
         """Suggest names for the unnamed concepts, and store them with the run."""
         from antehoc.concepts.naming.suggestions import suggest_names
 
-        concepts = suggest_names(self.concepts, words, self.predictor.workers)
+        concepts = suggest_names(self.predictor, self.run.dataset, self.concepts, words)
         self.run = replace(self.run, info=replace(self.run.info, concepts=concepts))
         if self.folder is not None:
             folder = RunFolder(self.folder)
@@ -324,6 +352,7 @@ class Classifier:
                 dataset = still_there(own_test_split(self._trained_on))
             else:
                 dataset = new_test_split(data, attributes, self.settings, self._trained_on)
+                dataset = relabelled(dataset, self.run.info.relabelled)
             titles = []
             for name in by:
                 source = self.run.info.source if data is None else None

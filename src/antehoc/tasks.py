@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
+from antehoc.system.arrays import Floats
+
 Logits = TypeVar("Logits", Tensor, NDArray[Any])  # with the classes last
 
 CALIBRATION_FACTORS = torch.logspace(-0.7, 0.7, 57).tolist()  # a fifth to five times
@@ -79,6 +81,13 @@ class Task:
         if isinstance(logits, Tensor):
             return logits.softmax(-1)
         return torch.tensor(logits, dtype=torch.float64).softmax(-1).numpy()
+
+    def to_beat(self, logits: Floats, label: int) -> Floats:
+        """For (images, classes) logits, the value at which one class would have a probability of a half."""
+        return np.logaddexp.reduce(np.delete(logits, label, 1), 1)
+
+    def log_odds(self, logits: Floats, label: int) -> Floats:
+        return logits[:, label] - self.to_beat(logits, label)
 
     def decide(self, logits: Logits) -> Logits:
         """The answers, as class numbers."""

@@ -1,6 +1,5 @@
 """Made-up models, and a headless browser to read their pages."""
 
-import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +8,7 @@ from PIL import Image
 
 from antehoc.concepts.audit.finding import Exhibit, Finding, Verdict
 from antehoc.concepts.bank import Concepts
-from antehoc.concepts.concept import Concept, Example
+from antehoc.concepts.concept import Concept, Example, Reach
 from antehoc.concepts.corrections import Correction
 from antehoc.data.notes import Note
 from antehoc.evaluation.changes import ChangedAnswer, ClassChange, Consequences, FigureChange, RemovedConcept
@@ -19,6 +18,7 @@ from antehoc.explanation.explanation import Explanation
 from antehoc.explanation.subject import Subject
 from antehoc.review.contents import Case, Contents
 from antehoc.review.encoding import picture
+from antehoc.review.listing import Listed
 from antehoc.review.page import render
 from antehoc.training.history import Epoch
 
@@ -43,6 +43,7 @@ def made_up_concept(rng, index, names):
         signature=f"signature-{index}",
         presence=rng.uniform(),
         border_share=rng.uniform(),
+        reach=Reach(0.12, (owner,)),
         cooccurrence={owner: 0.9, (owner + 1) % len(names): 0.2},
         examples=tuple(
             Example(f"train/{rank}.jpg", names[owner], 1 - rank / 10, (0.3, 0.6), photo, photo, heat)
@@ -70,7 +71,21 @@ def made_up_case(rng, index, method, names, concepts, weights):
     if method == "sarkar":  # every second answer is not the concepts' own
         why = replace(why, reference_logits=np.roll(why.concept_logits, index % 2))
     verdict = ("suspect_label", "mistake", "correct")[index % 3]
-    return Case(why, why.label if verdict == "correct" else names[names.index(why.label) - 1], verdict)
+    truth = why.label if verdict == "correct" else names[names.index(why.label) - 1]
+    agree = why.concept_label == why.label
+    listed = Listed(
+        str(index),
+        why.image,
+        "test",
+        (truth,),
+        (why.label,),
+        why.probability,
+        verdict,
+        False,
+        agree,
+        names[:1],
+    )
+    return Case(listed, why)
 
 
 def made_up_column(names, concepts):
@@ -141,6 +156,8 @@ def made_up_contents(method="parts", names=("gull", "tern", "wren", "crow"), con
         concepts=known,
         weights=weights,
         can_ban=method == "parts",
+        can_teach=method == "parts",
+        answers_by_concepts=method != "sarkar",
         evaluation=evaluation,
         history=tuple(
             Epoch("tune", epoch, 1.0, {"classification": 1 / epoch}, {"accuracy": 0.9 - 0.3 / epoch})
@@ -159,20 +176,10 @@ def make_contents():
     return made_up_contents
 
 
-@pytest.fixture(scope="session")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    chromium = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if chromium is None:
-        pytest.skip("Chromium is not installed")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
-
-
 @pytest.fixture
 def open_page(browser, tmp_path):
     """Opens Contents, or the path of a written page. Any script error or request fails the test."""
-    context = browser.new_context(offline=True)
+    context = browser.new_context(offline=True, has_touch=True)
     context.set_default_timeout(15_000)
     problems = []
 
@@ -187,6 +194,7 @@ def open_page(browser, tmp_path):
         page.on("console", lambda message: problems.append(message.text))
         page.on("request", lambda request: request.url.startswith(own) or problems.append(request.url))
         page.goto(f"{source.as_uri()}#{view}")
+        page.locator("h1").wait_for()
         return page
 
     yield open_

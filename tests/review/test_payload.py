@@ -19,17 +19,17 @@ def test_examples_are_thinned_to_fit_but_keep_the_strongest_and_the_weakest(make
     budget = int(0.6 * len(script_json(build_payload(contents, 10**9))))
     payload = build_payload(contents, budget)
     assert len(script_json(payload)) <= budget
-    for concept, examples in zip(contents.concepts, payload["examples"], strict=True):
-        assert (len(examples) == 8) == (concept.id in ("c2", "c4"))  # the findings' concepts are spared
+    for key, examples in payload["examples"]:
+        assert (len(examples) == 8) == (key in ("c2", "c4"))  # the findings' concepts are spared
         assert (examples[0]["activation"], examples[-1]["activation"]) == (1, 0.3)
 
 
 def test_later_cases_are_dropped_when_each_brings_its_own_weights(make_contents):
     payload = build_payload(make_contents("senn", cases=30), 80_000)
     assert len(script_json(payload)) <= 80_000
-    assert 0 < len(payload["cases"]) < payload["casesOffered"]
+    assert 0 < len(payload["cases"]) < 30
     for index, case in enumerate(payload["cases"]):
-        assert case["image"] == f"test/{index}.jpg"
+        assert case["listed"].image == f"test/{index}.jpg"
         assert case["weights"]
 
 

@@ -3,6 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from antehoc.concepts.bank import Concepts
+
 METHODS = ["parts", "sarkar", "senn"]
 
 
@@ -37,9 +39,9 @@ def test_sliders_agree_with_python_and_the_bars_add_up(open_page, make_contents,
 
     assert page.locator(".outcome b").text_content() == why.label
     assert numbers(page, ".outcome data")[0] == pytest.approx(why.probability, abs=1e-5)
-    for side in (".sum.own", ".sum.rival"):
-        score = why.concept_logits[why.classes.index(page.locator(f"{side} h2 a").text_content())]
-        *terms, total = numbers(page, f"{side} data")
+    for table in page.locator(".sum").all():
+        score = why.concept_logits[why.classes.index(table.locator("h2 a").text_content())]
+        *terms, total = numbers(table, "data")
         assert total == pytest.approx(score, abs=1e-5)
         assert sum(terms) == pytest.approx(score, abs=1e-5)
 
@@ -92,3 +94,34 @@ def test_the_page_says_when_the_concepts_disagree_with_the_answer(open_page, mak
     page = open_page(contents, f"images/{index}")
     assert page.locator("h1").text_content() == f"Answer: {contents.cases[index].explanation.label}"
     assert page.get_by_text("The concepts disagree").is_visible() == disagree
+
+
+def test_the_class_that_a_slider_makes_win_has_its_table(open_page, make_contents):
+    page = open_page(make_contents("senn", names=tuple("abcdefgh")), "images/2")
+    for slider in page.get_by_role("slider", name="Strength of").all()[:8]:
+        slider.fill("0")
+        assert page.locator(".outcome b").text_content() in page.locator(".sum h2 a").all_text_contents()
+    assert page.locator(".sum").count() > 2
+
+
+def test_an_attribute_is_one_choice_beside_its_annotation(open_page, make_contents):
+    contents = make_contents(concepts=6, cases=1)
+    ids = ("size=small", "size=middling", "size=big", "wings", "c4", "c5")
+    concepts = Concepts(replace(each, id=key) for each, key in zip(contents.concepts, ids, strict=True))
+    why = replace(
+        contents.cases[0].explanation,
+        known_concepts=concepts,
+        concept_groups=(0, 0, 0, 1),
+        activations=np.float32([0.7, 0.2, 0.1, 0.9, 0.5, 0.5]),
+    )
+    case = replace(contents.cases[0], explanation=why, annotations=np.float32([0, 0, 1, np.nan]))
+    given = {"concept_groups": why.concept_groups, "attribute_titles": ("size", "size", "size", "wings")}
+    page = open_page(
+        replace(contents, concepts=concepts, cases=(case,), consequences=None, **given), "images/0"
+    )
+    assert page.locator(".attributes li > span").all_text_contents() == ["marked big", "not marked"]
+    assert page.locator("input[data-concept^=size]").count() == 0
+    page.get_by_label("size", exact=True).select_option("big")
+    assert numbers(page, ".outcome data")[0] == pytest.approx(
+        why.intervene({"size=big": 1}).probability, abs=1e-5
+    )

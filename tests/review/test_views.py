@@ -4,6 +4,7 @@ import pytest
 
 from antehoc.concepts.bank import Concepts
 from antehoc.concepts.corrections import Correction
+from antehoc.data.heldout import SEEN
 from antehoc.data.notes import Note
 
 VIEWS = [
@@ -16,6 +17,8 @@ VIEWS = [
         "groups",
         "changes",
         "review",
+        "boxes",
+        "images?concept=c1&show=mistake",
         "concepts/c9999",
         "overview",
     ),
@@ -87,7 +90,7 @@ def test_markup_in_names_stays_text(open_page, make_contents):
             concepts=Concepts(concepts),
             notes=(Note("skipped", f"file {MARKUP}", MARKUP),),
             edits=(Correction(MARKUP, name=MARKUP, forbid=(MARKUP,)),),
-            cases=[replace(c, explanation=replace(c.explanation, image=file_name)) for c in contents.cases],
+            cases=[replace(c, listed=c.listed._replace(image=file_name)) for c in contents.cases],
         )
     )
     shown = visit_all(page)
@@ -135,7 +138,63 @@ def test_an_image_keeps_its_proportions_and_can_be_enlarged(open_page, make_cont
 
 def test_the_page_shows_outlines_groups_and_what_an_edit_did(open_page, make_contents):
     page = open_page(make_contents(), "images/0")
-    assert page.get_by_text("No subject was found").is_visible() and page.locator(".outline").count() == 1
+    assert (
+        page.get_by_text("No subject was found").is_visible() and page.locator(".outline .edge").count() == 1
+    )
     assert "80.0% of 10" in page.evaluate(SHOW_VIEW, "groups")["text"]
     changes = page.evaluate(SHOW_VIEW, "changes")["text"]
     assert "changed 1 of 40 test answers: 1 went wrong" in changes and "now tern (70%)" in changes
+
+
+def test_search_ignores_accents_and_separators(open_page, make_contents):
+    page = open_page(make_contents(names=("Rosé_de-Provence", "tern")), "classes")
+    page.get_by_role("searchbox").fill("provence rose")
+    assert page.locator(".recipe h3").all_text_contents() == ["Rosé_de-Provence"]
+
+
+def test_back_finds_the_view_as_it_was_and_next_stays_in_the_list(open_page, make_contents):
+    page = open_page(make_contents(cases=7), "images?show=correct")
+    page.get_by_role("searchbox").fill("test")
+    hrefs = page.locator("a.card").evaluate_all("cards => cards.map(card => card.hash)")
+    page.locator("a.card").first.click()
+    page.get_by_role("slider", name="Strength of").first.fill("0.03")
+    page.get_by_role("link", name="Next").click()
+    page.get_by_text("2 of 2").wait_for()
+    assert sorted(hrefs) == ["#images/2", "#images/5"] and page.url.endswith(hrefs[1])
+    page.go_back()
+    page.locator(".reading mark").get_by_text("0.03").first.wait_for()
+    page.go_back()
+    assert page.get_by_role("searchbox").input_value() == "test"
+    assert page.evaluate("document.activeElement.hash") == hrefs[0]
+
+
+def test_a_classs_concepts_are_shown_on_that_class_or_say_whose_crops_they_are(open_page, make_contents):
+    page = open_page(make_contents(), "classes/0")
+    crops = page.locator(".illustrated .crop").evaluate_all(
+        "crops => crops.map(crop => [crop.title, crop.textContent])"
+    )
+    assert {tuple(each) for each in crops} == {("gull", ""), ("tern", "tern")}
+
+
+def test_lists_say_what_they_leave_out(open_page, make_contents):
+    page = open_page(make_contents(), "images")
+    assert "4 of the 40 images" in page.locator(".lead").text_content()
+    assert "3 of its 8 mistakes" in page.locator(".lead").text_content()
+    assert "of the 10." in page.evaluate(SHOW_VIEW, "classes/0")["text"]
+
+
+def test_the_headline_says_when_it_is_of_training_images_and_when_a_black_box_answers(
+    open_page, make_contents
+):
+    contents = make_contents("sarkar", cases=0)
+    evaluation = replace(contents.evaluation, notes=[Note("warning", "test", SEEN)])
+    page = open_page(replace(contents, evaluation=evaluation))
+    assert "training images" in page.locator("h1").text_content()
+    assert "answers come from a black box" in page.locator(".versus").text_content()
+
+
+def test_a_tap_on_a_phone_outlines_the_concept_in_a_photo_that_stays_in_sight(open_page, make_contents):
+    page = open_page(make_contents(), "images/0")
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.locator(".rival .evidence:has(.close-up) .reading").first.tap()
+    assert 0 <= page.locator(".subject .photo .spotlight").bounding_box()["y"] < 300

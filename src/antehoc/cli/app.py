@@ -14,6 +14,7 @@ COMMANDS = (
     inference_commands.explain,
     inference_commands.evaluate,
     inference_commands.report,
+    inference_commands.review,
     training_commands.edit,
     training_commands.update,
     training_commands.name,

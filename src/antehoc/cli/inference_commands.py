@@ -1,8 +1,8 @@
-"""The commands that use a model: predict, explain, evaluate, report and export."""
+"""The commands that use a model: predict, explain, evaluate, report, review and export."""
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from itertools import count
 from pathlib import Path
 from typing import Annotated, Any
@@ -147,6 +147,22 @@ def report(
     printing.print_lines(model.report(out, data))
     if figures is not None:
         printing.print_lines(*model.figures(figures))
+
+
+def review(
+    run: Run,
+    port: Annotated[int, typer.Option(metavar="N", min=0, max=65_535, show_default="any free one")] = 0,
+    browser: Annotated[bool, typer.Option(help="Open the page.")] = True,
+) -> None:
+    """Review and correct a model live, in the browser (needs the 'review' extra)."""
+    import webbrowser
+
+    with antehoc.load(run).review(port, browser=False) as server, suppress(KeyboardInterrupt):
+        print(server.url, flush=True)
+        log.info("Edits are kept as you make them. Ctrl-C stops the server.")
+        if browser:
+            webbrowser.open(server.url)
+        server.wait()
 
 
 def export(run: Run, file: Annotated[Path, typer.Argument(metavar="FILE.onnx")]) -> None:

@@ -107,6 +107,9 @@ def print_evaluation(evaluation: "Evaluation") -> None:
     }
     rows += [(name, " ".join(f"{point:.1%}" for point in curve)) for name, curve in curves.items() if curve]
     print_rows([*rows, _weakest_row(evaluation)])
+    if scores := sorted(evaluation.f1_by_attribute.items(), key=lambda pair: pair[1]):
+        print()
+        print_rows([("attribute", "F1"), *((name, f"{score:.3f}") for name, score in scores)])
     print_findings(evaluation.findings)
 
 

@@ -79,7 +79,7 @@ def edit(
     run: Run,
     out: NewRun,
     ban: Annotated[
-        list[str] | None, typer.Option(metavar="CONCEPT", help="Never look at this again.")
+        list[str] | None, typer.Option(metavar="CONCEPT|BOXES", help="Never look at this again.")
     ] = None,
     rename: Annotated[
         list[str] | None, typer.Option(metavar="CONCEPT=NAME", help="Give a concept a name.")
@@ -94,6 +94,10 @@ def edit(
     balance_by: Annotated[
         str | None,
         typer.Option(metavar="COLUMN", help="Fit so that it stops predicting the class; '' for none."),
+    ] = None,
+    undo: Annotated[
+        list[str] | None,
+        typer.Option(metavar="CONCEPT|subject", help="Take back the run's edits of it."),
     ] = None,
     review: ReviewFile = None,
     data: Annotated[
@@ -117,6 +121,7 @@ def edit(
         subject=subject,
         teach=_lessons(teach or ()),
         balance_by=balance_by,
+        undo=undo or (),
         out=out,
         data=data,
         overwrite=overwrite,
@@ -158,7 +163,7 @@ def _print_result(new: "Classifier", as_json: bool) -> None:
         return
     consequences = new.consequences
     if consequences is None or consequences.run != new.run.info.id:
-        print("Only names have changed, and no answer has.")
+        print("Only names or labels have changed, and no answer has.")
     else:
         printing.print_consequences(consequences, new.concepts)
         printing.print_findings(new.run.info.findings)

@@ -1,5 +1,6 @@
 """The bank of a model's concepts. Everything that outlasts a fit refers to them by id."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import count
@@ -20,6 +21,11 @@ if TYPE_CHECKING:
 NEW = Concept("")  # discovered, and not yet numbered
 
 
+def number_of(key: str) -> int:
+    """That in an id such as `c12`, or `t12` for a concept that was taught in the page; else 0."""
+    return int(key[1:]) if re.fullmatch(r"[ct]\d{1,9}", key) else 0
+
+
 class Concepts(tuple[Concept, ...]):
     """The concepts in the order of the model's activations. A notebook shows their top images."""
 
@@ -31,8 +37,9 @@ class Concepts(tuple[Concept, ...]):
 
     def numbered(self, made: int) -> tuple[Self, int]:
         """With an id for each new concept, counting on from the `made` that ever were; and the new count."""
-        taken = set(self.ids)
-        numbers = (number for number in count(made + 1) if f"c{number}" not in taken)
+        last = max([made, *map(number_of, self.parts.ids)])
+        given = set(self.of_kind("given").ids)
+        numbers = (number for number in count(last + 1) if f"c{number}" not in given)
         concepts = type(self)(replace(concept, id=concept.id or f"c{next(numbers)}") for concept in self)
         return concepts, next(numbers) - 1
 

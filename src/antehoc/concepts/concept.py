@@ -10,6 +10,8 @@ from PIL import Image
 Point = tuple[float, float]  # x and y, as fractions of the image's width and height
 Source = Literal["given", "discovered", "taught"]  # by annotations, by the training, or by boxes
 
+REACHED = 0.25
+
 
 @dataclass(frozen=True)
 class Example:
@@ -22,6 +24,14 @@ class Example:
     crop: str  # base64 JPEG: an undistorted square around the peak
     context: str  # base64 JPEG: the whole image, small, in its own proportions
     heat: str  # base64 grey PNG: the concept's map, one pixel a patch, to be stretched over `context`
+
+
+@dataclass(frozen=True)
+class Reach:
+    """Where a ban of a concept would hide something."""
+
+    images: float  # the share of the training images
+    classes: tuple[int, ...]  # those in which that share is at least `REACHED`
 
 
 @dataclass(frozen=True)
@@ -41,6 +51,7 @@ class Concept:
         default_factory=dict
     )  # class index: share of that class showing it
     examples: tuple[Example, ...] = ()  # from strong to weak
+    reach: Reach | None = None
 
     @property
     def title(self) -> str:

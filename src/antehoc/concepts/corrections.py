@@ -1,7 +1,7 @@
 """What a reviewer wants done with a concept."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,21 @@ class Correction:
     def bars(self, classes: Sequence[str]) -> list[bool]:
         """For each class, whether it may not use the concept."""
         return [self.ban or name in self.forbid for name in classes]
+
+
+def without(corrections: Iterable[Correction], undone: Iterable[Correction]) -> tuple[Correction, ...]:
+    """The corrections that are left once the parts that `undone` names are taken back."""
+    gone = {each.id: each for each in merged(undone)}
+    left = []
+    for each in corrections:
+        if lifted := gone.get(each.id):
+            forbid = tuple(name for name in each.forbid if name not in lifted.forbid)
+            each = replace(
+                each, name=None if lifted.name else each.name, ban=each.ban and not lifted.ban, forbid=forbid
+            )
+        if each.name or each.removes:
+            left.append(each)
+    return tuple(left)
 
 
 def merged(corrections: Iterable[Correction]) -> tuple[Correction, ...]:

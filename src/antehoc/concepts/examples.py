@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from antehoc.concepts.concept import Example
-from antehoc.data.dataset import Dataset
+from antehoc.concepts.concept import Example, Point
+from antehoc.data.dataset import Dataset, Picture
 from antehoc.data.images.decoding import Size, decode
 from antehoc.data.images.parallel import thread_pool
 from antehoc.features.geometry import Geometry, peak_positions
@@ -36,21 +36,22 @@ def make_examples(
     dataset: Dataset, sightings: Sequence[Sighting], concepts: int, geometry: Geometry
 ) -> list[tuple[Example, ...]]:
     """Each concept's examples in rank order. An image is decoded once, however many concepts it shows."""
-    across = min(geometry.rows, geometry.columns)
     by_row: dict[int, list[Sighting]] = {}
     for sighting in sightings:
         by_row.setdefault(sighting.row, []).append(sighting)
 
     def of_image(row: int) -> list[tuple[Sighting, Example]]:
-        image, _ = decode(dataset.pictures[row], round(across * CROP_PIXELS / CROP_SHARE))
-        name, label = dataset.pictures[row].name, dataset.classes[dataset.labels[row]]
+        image = decode_for_crops(dataset.pictures[row], geometry)
+        name, label = dataset.pictures[row].name, dataset.label(row)
         context = thumbnail(image, image.size, geometry)
         made = []
         for each in by_row[row]:
             x, y = peak_positions(each.heat).round(4).tolist()
             heat = _encode(Image.fromarray(np.rint(255 * each.heat).astype(np.uint8)), "PNG")
-            crop = _encode(_crop(image, x, y, geometry), "JPEG")
-            made.append((each, Example(name, label, round(each.activation, 4), (x, y), crop, context, heat)))
+            close_up = crop(image, (x, y), geometry)
+            made.append(
+                (each, Example(name, label, round(each.activation, 4), (x, y), close_up, context, heat))
+            )
         return made
 
     with thread_pool() as pool:
@@ -72,15 +73,24 @@ def thumbnail(image: Image.Image, size: Size, geometry: Geometry, enlarged: floa
     return _encode(image.resize((width, height), reducing_gap=2), "JPEG")
 
 
-def _crop(image: Image.Image, x: float, y: float, geometry: Geometry) -> Image.Image:
-    tile = min(image.width / geometry.columns, image.height / geometry.rows)
-    side = min(max(CROP_SHARE * tile, SMALLEST_CROP), *image.size)
+def crop_box(size: Size, peak: Point, tiles: tuple[int, int]) -> tuple[float, float, float, float]:
+    """The square around a peak: left, top, right and bottom, in pixels. `tiles` are rows and columns."""
+    tile = min(size[0] / tiles[1], size[1] / tiles[0])
+    side = min(max(CROP_SHARE * tile, SMALLEST_CROP), *size)
     left, top = (
-        min(max(at * length - side / 2, 0), length - side)
-        for at, length in zip((x, y), image.size, strict=True)
+        min(max(at * length - side / 2, 0), length - side) for at, length in zip(peak, size, strict=True)
     )
-    box = (left, top, min(left + side, image.width), min(top + side, image.height))
-    return image.resize((CROP_PIXELS, CROP_PIXELS), Image.Resampling.BICUBIC, box)
+    return left, top, min(left + side, size[0]), min(top + side, size[1])
+
+
+def crop(image: Image.Image, peak: Point, geometry: Geometry) -> str:
+    """A base64 JPEG of the square around a peak."""
+    box = crop_box(image.size, peak, (geometry.rows, geometry.columns))
+    return _encode(image.resize((CROP_PIXELS, CROP_PIXELS), Image.Resampling.BICUBIC, box), "JPEG")
+
+
+def decode_for_crops(picture: Picture, geometry: Geometry) -> Image.Image:
+    return decode(picture, round(min(geometry.rows, geometry.columns) * CROP_PIXELS / CROP_SHARE))[0]
 
 
 def _encode(image: Image.Image, format: str) -> str:

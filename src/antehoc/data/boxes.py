@@ -41,6 +41,8 @@ class Marked(NamedTuple):
 
 def read_boxes(source: Any, dataset: Dataset) -> tuple[Marked, ...]:
     """`source` is a table of `image, x, y, width, height`. Its images lie beside it, or in the data set."""
+    if isinstance(source, tuple):  # read already
+        return source
     table = _table(source)
     names, corners = _columns(table)
     if len(set(names)) > MOST_IMAGES:

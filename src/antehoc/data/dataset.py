@@ -41,6 +41,14 @@ class Attributes:
     values: NDArray[np.float32]  # (images, attributes), from 0 to 1; NaN is unknown
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict)  # continuous ids: what 0 and 1 were
 
+    def title(self, column: int) -> str:
+        """The name of the table's column that an attribute came from."""
+        group = self.concept_groups[column]
+        ids = [key for key, other in zip(self.ids, self.concept_groups, strict=True) if other == group]
+        starts = (ids[0][:place] for place in range(len(ids[0]), 0, -1) if ids[0][place : place + 1] == "=")
+        shared = (start for start in starts if all(key.startswith(f"{start}=") for key in ids))
+        return ids[0] if len(ids) == 1 else next(shared, ids[0])
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -66,6 +74,23 @@ class Dataset:
 
     def label(self, row: int) -> str:
         return self.classes[self.labels[row]]
+
+    @property
+    def learned_splits(self) -> tuple[str, ...]:
+        """Validation images that antehoc set aside are the user's training images, and may be learned too."""
+        return ("train", "val") if "val" in self.made_splits else ("train",)
+
+    def labels_of(self, row: int) -> tuple[str, ...]:
+        return (self.label(row),)
+
+    @property
+    def members(self) -> NDArray[np.bool_]:
+        """(images, classes): whether the image has that label."""
+        return self.labels[:, None] == np.arange(len(self.classes))
+
+    @property
+    def class_sizes(self) -> NDArray[np.int64]:
+        return np.bincount(self.labels, minlength=len(self.classes))
 
     def names(self, chosen: NDArray[np.bool_]) -> list[str]:
         return [self.pictures[row].name for row in np.flatnonzero(chosen)]

@@ -54,8 +54,7 @@ def new_test_split(data: Any, attributes: Any, options: DataOptions, trained_on:
 
 def _seen(dataset: Dataset, trained_on: Dataset) -> NDArray[np.bool_]:
     """Which images the model has learned from, as these files or as copies of them."""
-    splits = ("train", "val") if "val" in trained_on.made_splits else ("train",)
-    learned = trained_on.split(*splits).pictures
+    learned = trained_on.split(*trained_on.learned_splits).pictures
     keys = {picture.key for picture in learned}
     seen = np.array([picture.key in keys for picture in dataset.pictures])
     # The run's own images were compared before it was trained.

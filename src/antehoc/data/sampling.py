@@ -3,6 +3,20 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from antehoc.data.dataset import Dataset
+
+FEWEST_A_CLASS = 8
+
+
+def balanced_sample(dataset: Dataset, images: int) -> Dataset:
+    """So many images, or more where that would leave each class too few."""
+    return dataset.take(sample_rows(dataset.labels, images))
+
+
+def sample_rows(labels: NDArray[np.int64], images: int) -> NDArray[np.int64]:
+    """The rows of `balanced_sample`."""
+    return balanced_rows(labels, max(images, FEWEST_A_CLASS * len(np.unique(labels))), 0)
+
 
 def balanced_rows(labels: NDArray[np.int64], most: int, seed: int) -> NDArray[np.int64]:
     """At most `most` rows, in order, with every class as large as it can evenly be."""

@@ -16,7 +16,6 @@ from antehoc.errors import ImageError
 from antehoc.evaluation.changes import ChangedAnswer, ClassChange, Consequences, FigureChange, RemovedConcept
 from antehoc.evaluation.groups import value_figures, worst_group
 from antehoc.evaluation.metrics import balanced_accuracy
-from antehoc.features.extractor import FeatureExtractor
 from antehoc.model.predictor import Outputs, Predictor
 from antehoc.storage.run import Run
 from antehoc.system.arrays import Arrays, Floats
@@ -30,9 +29,10 @@ class Answers(NamedTuple):
     probabilities: Floats
 
 
-def consequences(old: Run, new: Run, extractor: FeatureExtractor) -> Consequences:
+def consequences(old: Run, new: Run, *predictors: Predictor) -> Consequences:
+    """`predictors` are those of the two runs."""
     test = own_test_split(new.dataset)
-    before, after = (_answers(run, extractor, test) for run in (old, new))
+    before, after = (_answers(run, each, test) for run, each in zip((old, new), predictors, strict=True))
     keys = {picture.key for picture in own_test_split(old.dataset).pictures}
     is_shared = np.array([picture.key in keys for picture in test.pictures])
     is_known = np.isin(np.array(test.classes)[test.labels], old.info.classes)
@@ -57,7 +57,7 @@ def consequences(old: Run, new: Run, extractor: FeatureExtractor) -> Consequence
     )
 
 
-def _answers(run: Run, extractor: FeatureExtractor, test: Dataset) -> Answers:
+def _answers(run: Run, predictor: Predictor, test: Dataset) -> Answers:
     def keep(outputs: Outputs, _: slice) -> Arrays:
         probabilities = run.net.task.probabilities(outputs.logits)
         return {
@@ -65,7 +65,7 @@ def _answers(run: Run, extractor: FeatureExtractor, test: Dataset) -> Answers:
             "sureness": probabilities[np.arange(len(probabilities)), outputs.answers],
         }
 
-    found = Predictor(run.net, extractor).gather(test.pictures, keep)
+    found = predictor.gather(test.pictures, keep)
     places = np.array([test.classes.index(name) for name in run.info.classes])
     return Answers(places[found["answer"]], found["sureness"])
 
@@ -99,7 +99,8 @@ def _changed_answers(
                 picture = thumbnail(*decode(test.pictures[row], 256), new.info.geometry, 1.5)
         truth, was, now = (test.classes[labels[row]] for labels in (test.labels, before.labels, after.labels))
         was_sure, now_sure = (round(float(each.probabilities[row]), 4) for each in (before, after))
-        changed.append(ChangedAnswer(test.pictures[row].name, truth, was, now, was_sure, now_sure, picture))
+        name, key = test.pictures[row].name, test.pictures[row].key
+        changed.append(ChangedAnswer(name, truth, was, now, was_sure, now_sure, picture, key))
     return tuple(changed)
 
 

@@ -48,8 +48,8 @@ def without_stale_names(old: RunInfo, new: RunInfo, net: Network, revision: Revi
 
     A named concept's direction is held, so it can change only with what the model sees.
     """
-    sees_otherwise = revision.subject is not None or any(each.ban for each in revision.removals)
-    least = SAME_THING if revision.subject is None else SAME_THING_CUT_OUT
+    sees_otherwise = revision.moves_focus or any(each.ban for each in revision.removals)
+    least = SAME_THING_CUT_OUT if revision.moves_focus else SAME_THING
     before = {concept.id: concept.signature for concept in old.concepts}
     concepts, stale = [], set()
     for concept in new.concepts:

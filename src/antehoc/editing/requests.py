@@ -1,49 +1,97 @@
 """Matching what a person asks for, in flags or a review file, with a run's concepts."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 from antehoc.concepts.bank import Concepts
 from antehoc.concepts.concept import Concept
-from antehoc.concepts.corrections import Correction, merged
-from antehoc.concepts.signatures import feature_space, in_space
+from antehoc.concepts.corrections import Correction, merged, without
+from antehoc.concepts.signatures import feature_space, in_space, to_signature
 from antehoc.config import Settings
+from antehoc.data.boxes import Marked, read_boxes
 from antehoc.data.dataset import Attributes
+from antehoc.data.listing import absolute
+from antehoc.data.tables.table import is_frame
 from antehoc.errors import AntehocError, unknown
 from antehoc.features.backbone import Backbone
+from antehoc.features.extractor import FeatureExtractor
+from antehoc.features.pointing import typical_boxed_patch
 from antehoc.methods.registry import method_named
+from antehoc.storage.plan import subject_hash
 from antehoc.storage.review_file import Review
+from antehoc.storage.run import Run
 from antehoc.storage.run_info import RunInfo
 from antehoc.system.progress import log
 
 
+def banned(run: Run, ban: Any, extractor: FeatureExtractor) -> tuple[Correction, ...]:
+    """The bans of one or several things, each a concept or else a table of boxes."""
+    concepts = Concepts(run.info.concepts)
+    keys = {key for concept in concepts for key in (concept.id, concept.title, concept.suggestion)}
+    bans = []
+    for each in [ban] if isinstance(ban, str | os.PathLike) or is_frame(ban) else ban:
+        if isinstance(each, str) and (each in keys or not os.path.isfile(absolute(each))):  # noqa: PTH113
+            bans.append(Correction(concepts.find(each).id, ban=True))
+        else:
+            name = "" if is_frame(each) else Path(each).stem
+            bans.append(drawn_ban(run, name, read_boxes(each, run.dataset), extractor))
+    return checked(bans, run.info)
+
+
 def requested(
-    info: RunInfo,
-    ban: Iterable[str],
-    rename: Mapping[str, str],
-    forbid: Iterable[tuple[str, str]],
-    review: Review | None,
+    info: RunInfo, rename: Mapping[str, str], forbid: Iterable[tuple[str, str]]
 ) -> tuple[Correction, ...]:
     """The corrections by concept id, checked against the run."""
     concepts = Concepts(info.concepts)
-    asked = [] if review is None else list(_open_points(review, info))
-    asked += [Correction(key, ban=True) for key in ban]
-    asked += [Correction(key, name=name) for key, name in rename.items()]
+    asked = [Correction(key, name=name) for key, name in rename.items()]
     asked += [Correction(key, forbid=(name,)) for key, name in forbid]
+    return checked((replace(each, id=concepts.find(each.id).id) for each in asked), info)
+
+
+def checked(corrections: Iterable[Correction], info: RunInfo) -> tuple[Correction, ...]:
+    """With the run's signatures, and with a ban for the other pieces of a banned mark."""
+    concepts = {concept.id: concept for concept in info.concepts}
     resolved = []
-    for each in asked:
-        concept = concepts.find(each.id)
+    for each in corrections:
         if each.name is not None and not each.name.strip():
             raise AntehocError(f"The new name of {each.id} is empty. Write it as CONCEPT=NAME.")
         for name in set(each.forbid) - set(info.classes):
             raise unknown("class", name, info.classes)
-        resolved.append(replace(each, id=concept.id, signature=concept.signature))
-        if each.ban:
-            resolved += [
-                Correction(piece.id, ban=True, signature=piece.signature)
-                for piece in _other_pieces(concept, info)
-            ]
+        concept = concepts.get(each.id)
+        resolved.append(each if concept is None else replace(each, signature=concept.signature))
+        if each.ban and concept is not None:
+            pieces = _other_pieces(concept, info)
+            resolved += [Correction(piece.id, ban=True, signature=piece.signature) for piece in pieces]
     return merged(resolved)
+
+
+def applied(info: RunInfo, keys: Sequence[str]) -> tuple[Correction, ...]:
+    """The run's edits of the concepts with these ids or names."""
+    edits = {key: each for each in info.edits for key in (each.name, each.id) if key}
+    for key in set(keys) - edits.keys():
+        if not edits:
+            raise AntehocError(
+                f"{key!r} cannot be taken back: this run has no names, bans or forbidden pairs."
+            )
+        raise unknown("edited concept", key, edits)
+    return tuple(edits[key] for key in keys)
+
+
+def drawn_ban(run: Run, name: str, marked: Sequence[Marked], extractor: FeatureExtractor) -> Correction:
+    """The ban of a thing that is no concept, from boxes around it."""
+    if not run.info.method.local_concepts:
+        raise AntehocError("Only a model of --method parts can ban what boxes show.")
+    patch = typical_boxed_patch(extractor.focused(run.net.focus), marked)
+    return Correction(
+        drawn_id(marked), name or None, ban=True, signature=to_signature(patch, run.info.feature_space)
+    )
+
+
+def drawn_id(marked: Sequence[Marked]) -> str:
+    return f"boxes/{subject_hash(marked)[:8]}"
 
 
 def _other_pieces(concept: Concept, info: RunInfo) -> list[Concept]:
@@ -56,30 +104,6 @@ def _other_pieces(concept: Concept, info: RunInfo) -> list[Concept]:
     ]
 
 
-def _open_points(review: Review, info: RunInfo) -> Iterator[Correction]:
-    """What the review asks for that the run has not been through yet."""
-    if review.run not in (info.id, *info.ancestors):
-        raise AntehocError(
-            f"The review is of another run ({review.run}; this one is {info.id}). "
-            "Edit that run, or carry the review to a new training with train --review."
-        )
-    applied = {each.id: each for each in info.edits}
-    made = applied.keys() | {f"c{number + 1}" for number in range(info.concepts_made)}
-    removed = made - {concept.id for concept in info.concepts}
-    for each in merged(review.concepts):
-        done = applied.get(each.id, Correction(each.id))
-        name = None if each.name == done.name else each.name
-        # A review lists the names that its author saw. Any other name was given after it.
-        seen = [other.name for other in review.concepts if other.id == each.id]
-        if name and done.name and done.name not in seen and review.run != info.id:
-            log.warning("%s was named %r after this review, and keeps that name.", each.id, done.name)
-            name = None
-        forbid = tuple(label for label in each.forbid if label not in done.forbid)
-        point = Correction(each.id, name, each.ban and not done.ban, forbid)
-        if each.id not in removed and point != Correction(each.id):
-            yield point
-
-
 def carried_over(
     review: Review, settings: Settings, backbone: Backbone, attributes: Attributes | None
 ) -> tuple[Correction, ...]:
@@ -89,7 +113,7 @@ def carried_over(
     if method.local_concepts and settings.tune != "scratch":
         spaces = {settings.backbone, feature_space(backbone, settings.backbone, published=True)}
     corrections = []
-    for each in review.concepts:
+    for each in _standing(review):
         signature = in_space(each.signature, review.backbone)
         space = signature.rpartition(":")[0]
         if space in spaces:
@@ -101,6 +125,16 @@ def carried_over(
             raise AntehocError(f"The review's concept {each.name or each.id} {_where_found(space)}")
     method.check_edits(corrections)
     return merged(corrections)
+
+
+def _standing(review: Review) -> tuple[Correction, ...]:
+    """The corrections that hold after its last stage."""
+    standing: tuple[Correction, ...] = ()
+    for stage in review.stages():
+        standing = without((*standing, *stage.concepts), stage.undone)
+        if any(each.purpose != "subject" for each in stage.drawings):
+            log.warning("The review's boxes are not used in a new training. Apply them with edit --review.")
+    return standing
 
 
 def _where_found(space: str) -> str:

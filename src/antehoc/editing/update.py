@@ -6,6 +6,7 @@ from antehoc.data.merging import with_new_images
 from antehoc.data.metadata import with_column
 from antehoc.data.notes import log_notes
 from antehoc.data.readers.sources import read_for_run
+from antehoc.data.relabelling import relabelled
 from antehoc.editing.refit import refitted
 from antehoc.errors import AntehocError, ImageError
 from antehoc.features.extractor import FeatureExtractor
@@ -33,7 +34,7 @@ def apply_update(run: Run, data: Any, attributes: Any, extractor: FeatureExtract
         f", and the classes {', '.join(classes)}" if classes else "",
     )
     try:
-        return refitted(run, dataset, revision, extractor)
+        return refitted(run, info, relabelled(dataset, info.relabelled), revision, extractor)
     except ImageError as error:
         raise ImageError(
             f"{error} An update needs the run's own images too: give DATA that has them as well."

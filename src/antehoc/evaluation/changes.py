@@ -43,6 +43,7 @@ class ChangedAnswer:
     probability_before: float  # of that answer
     probability_after: float
     picture: str = ""  # base64 JPEG, for the first few
+    key: str = ""  # the hash of the image's content
 
 
 @dataclass(frozen=True)

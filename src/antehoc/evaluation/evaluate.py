@@ -60,11 +60,12 @@ def _summarise(images: Arrays, task: Task, info: RunInfo, dataset: Dataset, omeg
     class_accuracy = {classes[label]: float(hits[label] / counts[label]) for label in np.flatnonzero(counts)}
     confusion = sorted(Counter(zip(labels.tolist(), images["answer"].tolist(), strict=True)).items())
     given_share = round(float(images["given_evidence"].sum() / (images["evidence"].sum() + 1e-12)), 5)
-    error = f1 = None
+    error, f1 = None, {}
     if dataset.attributes is not None and not np.isnan(dataset.attributes.values).all():
         truth = dataset.attributes.values
         error = metrics.explanation_error(images["activations"], truth, matched=bool(info.concept_groups))
-        f1 = metrics.attribute_f1(images["activations"], truth, info.concept_groups)
+        scores = metrics.attribute_f1(images["activations"], truth, info.concept_groups)
+        f1 = {dataset.attributes.title(column): score for column, score in scores.items()}
     taught = len(Concepts(info.concepts).of_kind("taught"))
     steps = 1 + taught + (info.method.most_terms(info.settings) or metrics.DELETION_STEPS)
     is_yes_or_no = len(classes) == 2 or task.normal is not None
@@ -79,7 +80,8 @@ def _summarise(images: Arrays, task: Task, info: RunInfo, dataset: Dataset, omeg
         random_intervention_accuracy=float(images["randomly_intervened"].mean()),
         omega=omega,
         explanation_error=error,
-        attribute_f1=f1,
+        attribute_f1=float(np.mean([*f1.values()])) if f1 else None,
+        f1_by_attribute=f1,
         given_evidence_share=given_share if info.concept_groups else None,
         discovered_evidence_share=1 - given_share if info.concept_groups else None,
         concepts=len(info.concepts),

@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from antehoc.concepts.audit.finding import Finding
+from antehoc.data.heldout import SEEN
 from antehoc.data.notes import Note
 from antehoc.evaluation.groups import ColumnFigures
 
@@ -45,6 +46,11 @@ class Evaluation:
     auc: float | None = None  # with two classes, or of the normal class against all others
     uneven: bool = False  # whether plain accuracy misleads, since classes differ in size
     by: dict[str, ColumnFigures] = field(default_factory=dict)  # by columns of the table
+    f1_by_attribute: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def is_on_training_images(self) -> bool:
+        return any(SEEN in note.message for note in self.notes)
 
     @property
     def weakest_class(self) -> str:

@@ -14,6 +14,21 @@ EVIDENCE_SHARE = 0.95
 CALIBRATION_BINS = 15
 
 
+def answers(task: Task, outputs: Outputs) -> Arrays:
+    """What each head says of a batch, and how sure it is."""
+    rows = np.arange(len(outputs.answers))
+    return {
+        "answer": outputs.answers,
+        "concept_answer": outputs.concept_answers,
+        "reference_answer": outputs.reference_answers,
+        "probability": task.probabilities(outputs.logits)[rows, outputs.answers],
+        "reference_probability": task.probabilities(outputs.reference_logits)[
+            rows, outputs.reference_answers
+        ],
+        "familiarity": outputs.familiarity,
+    }
+
+
 def per_image(
     task: Task, outputs: Outputs, labels: NDArray[np.int64], keys: Sequence[str], given: int, omega: float
 ) -> Arrays:
@@ -26,17 +41,8 @@ def per_image(
     used = contributions != 0
     deleted = _after_deletions(outputs, np.where(used, contributions, -np.inf))
     randomly_deleted = _after_deletions(outputs, np.where(used, lots, -np.inf))
-    rows = np.arange(len(labels))
-    return {
-        "answer": outputs.answers,
-        "concept_answer": outputs.concept_answers,
-        "reference_answer": outputs.reference_answers,
-        "probability": task.probabilities(outputs.logits)[rows, outputs.answers],
-        "reference_probability": task.probabilities(outputs.reference_logits)[
-            rows, outputs.reference_answers
-        ],
-        "odds": _log_odds(outputs.logits, task.normal or 0),
-        "familiarity": outputs.familiarity,
+    return answers(task, outputs) | {
+        "odds": task.log_odds(outputs.logits, task.normal or 0),
         "concepts_per_answer": (evidence < EVIDENCE_SHARE * evidence[:, -1:]).sum(1) + used.any(1),
         "given_evidence": np.abs(contributions[:, :given]).sum(1),
         "evidence": evidence[:, -1],
@@ -79,9 +85,9 @@ def explanation_error(activations: Floats, attributes: Floats, *, matched: bool)
     return float(np.linalg.norm((found - truth) * known, axis=1)[known.any(1)].mean())
 
 
-def attribute_f1(activations: Floats, attributes: Floats, concept_groups: Sequence[int]) -> float | None:
-    """The macro-F1 over each attribute column's values, averaged; continuous columns have none."""
-    scores = []
+def attribute_f1(activations: Floats, attributes: Floats, concept_groups: Sequence[int]) -> dict[int, float]:
+    """By an attribute's first concept, the macro-F1 over its values. A continuous one has none."""
+    scores = {}
     for group in np.unique(concept_groups):
         columns = np.flatnonzero(np.equal(concept_groups, group))
         known = ~np.isnan(attributes[:, columns]).any(1)
@@ -91,8 +97,8 @@ def attribute_f1(activations: Floats, attributes: Floats, concept_groups: Sequen
                 truth, found = (np.hstack([1 - each, each]) for each in (truth, found))
             said = np.eye(truth.shape[1])[found.argmax(1)]
             seen = said.sum(0) + truth.sum(0)
-            scores.append((2 * (said * truth).sum(0)[seen > 0] / seen[seen > 0]).mean())
-    return float(np.mean(scores)) if scores else None
+            scores[int(columns[0])] = float((2 * (said * truth).sum(0)[seen > 0] / seen[seen > 0]).mean())
+    return scores
 
 
 def calibration_error(probabilities: Floats, right: NDArray[np.bool_]) -> float:
@@ -121,10 +127,6 @@ def stability(first: Floats, second: Floats) -> float:
     one, other = ((each - each.mean(0)) / (each.std(0) + 1e-9) for each in (first, second))
     correlations = one.T @ other / len(one)
     return float(correlations[linear_sum_assignment(correlations, maximize=True)].mean())
-
-
-def _log_odds(logits: Floats, label: int) -> Floats:
-    return logits[:, label] - np.logaddexp.reduce(np.delete(logits, label, 1), 1)
 
 
 def _logits_with(outputs: Outputs, activations: Floats) -> Floats:

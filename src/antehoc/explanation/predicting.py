@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import chain, islice
 from typing import TypeVar
 
 from antehoc.concepts.bank import Concepts
@@ -49,6 +50,21 @@ def explanations(
 ) -> Iterator[Explanation | Prediction]:
     """One for each picture, in order; an unreadable one gives a `Prediction` with its error."""
     return _each(predictor, pictures, partial(explain_batch, predictor.net, info), maps=True)
+
+
+def explain_checked(
+    predictor: Predictor, info: RunInfo, pictures: Sequence[Picture]
+) -> Iterator[Explanation]:
+    """`explanations` by way of the cache. An unreadable picture raises."""
+    extractor = predictor.extractor
+    loaded = chain.from_iterable(load_batches(pictures, extractor.geometry.size, extractor.batch_size))
+    for outputs in predictor.outputs(pictures, maps=True):
+        seen = []
+        for picture, image in islice(loaded, len(outputs.logits)):
+            if isinstance(image, ImageError):
+                raise image
+            seen.append((picture, image))
+        yield from explain_batch(predictor.net, info, seen, outputs)
 
 
 def explain_batch(net: Network, info: RunInfo, seen: Seen, outputs: Outputs) -> Iterator[Explanation]:

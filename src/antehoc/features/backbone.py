@@ -43,6 +43,11 @@ class Features(NamedTuple):
         """`shown`, also where all are."""
         return torch.ones_like(self.patches[..., 0], dtype=torch.bool) if self.shown is None else self.shown
 
+    def nearest(self, place: Tensor) -> int:
+        """The first image's visible patch that is nearest to a place, given as fractions down and across."""
+        distances = (self.places[0].cpu() - place).norm(dim=1) + ~self.visible[0].flatten().cpu()
+        return int(distances.argmin())
+
     def over_image(self, maps: Tensor) -> Tensor:
         """(images, maps, rows, columns) of the patches, as maps over the whole images."""
         return maps if self.outline is None else self.outline.put_back(maps * self.visible[:, None])

@@ -30,10 +30,10 @@ CPU_BATCH = 32  # tiles' features: larger ones gain nothing in the heads
 class FeatureExtractor:
     """A frozen backbone on a device, which sees what its `focus` lets through."""
 
-    def __init__(self, backbone: Backbone, workers: Workers, focus: Focus | None = None) -> None:
+    def __init__(self, backbone: Backbone, workers: Workers) -> None:
         self.backbone = backbone.to(workers.device)
         self.workers = workers
-        self.focus = (focus or Focus()).to(workers.device)
+        self.focus = Focus()
         self._runtime = Runtime(self.backbone, workers)
         self.batch_size = self._runtime.batch_size
 

@@ -12,6 +12,7 @@ ITERATIONS = 40
 CHUNK = 16_384
 
 
+@torch.enable_grad()
 def fit_linear(
     task: Task,
     inputs: Tensor,

@@ -48,13 +48,24 @@ def boxed_patches(
     return inside, outside
 
 
+def typical_boxed_patch(extractor: FeatureExtractor, marked: Sequence[Marked]) -> Tensor:
+    """The mean of those patches in the boxes that are most unlike the rest of their images."""
+    inside, outside = boxed_patches(
+        extractor, marked, lambda features: features.patches.flatten(1, 2).float()
+    )
+    return torch.cat(_surer_halves(inside, fit_boxed(inside, outside))).mean(0)
+
+
 def fit_boxed(inside: Sequence[Tensor], outside: Sequence[Tensor]) -> Tensor:
     """See `fit_detector`. A box also holds what is not meant, so it is refitted on each surer half."""
     stride = math.ceil(sum(map(len, outside)) / MOST_NEGATIVES)
     negatives = torch.cat([patches[::stride] for patches in outside])
     weights = fit_detector(torch.cat(list(inside)), negatives, PENALTY, even=True)
     for _ in range(REFITS):
-        scores = (patches.float() @ weights[:-1] for patches in inside)
-        surer = [patches[score >= score.median()] for patches, score in zip(inside, scores, strict=True)]
-        weights = fit_detector(torch.cat(surer), negatives, PENALTY, even=True)
+        weights = fit_detector(torch.cat(_surer_halves(inside, weights)), negatives, PENALTY, even=True)
     return weights
+
+
+def _surer_halves(inside: Sequence[Tensor], weights: Tensor) -> list[Tensor]:
+    scores = (patches.float() @ weights[:-1] for patches in inside)
+    return [patches[score >= score.median()] for patches, score in zip(inside, scores, strict=True)]

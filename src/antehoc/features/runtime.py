@@ -11,7 +11,7 @@ from torch import Tensor
 from antehoc.errors import is_out_of_memory
 from antehoc.features.backbone import Backbone, Features
 from antehoc.features.frozen import frozen_copy
-from antehoc.system.progress import log
+from antehoc.system.progress import log, report
 from antehoc.system.workers import Workers
 
 MOST_STREAMS = 16
@@ -65,7 +65,12 @@ class Runtime:
             pieces = [each.split(self._at_once) for each in tiles]
             parallel = self._streams > 1 and len(pieces[0]) > 1
             try:
-                results = _stream_pool(self._streams).map(run, *pieces) if parallel else map(run, *pieces)
+                results = []
+                for result in (
+                    _stream_pool(self._streams).map(run, *pieces) if parallel else map(run, *pieces)
+                ):
+                    results.append(result)
+                    report()
                 return [torch.cat(parts) for parts in zip(*results, strict=True)]
             except RuntimeError as error:
                 if self._at_once == 1 or not is_out_of_memory(error):

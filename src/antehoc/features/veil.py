@@ -30,18 +30,31 @@ class Veil(nn.Module):
         self.thresholds = torch.cat([self.thresholds, thresholds])
         self.looks_again = True
 
+    def keep(self, bans: Tensor) -> None:
+        self.directions, self.thresholds = self.directions[bans], self.thresholds[bans]
+
+    def blank(self) -> "Veil":
+        """One of the same units, without any ban."""
+        return Veil(self.mean, self.deviation)
+
     def to_units(self, patches: Tensor) -> Tensor:
         return functional.normalize((patches.float() - self.mean) / self.deviation, dim=-1)
 
-    def matches(self, features: Features) -> Tensor:
-        """(images, rows, columns)."""
-        return (self.to_units(features.patches) @ self.directions.T > self.thresholds).any(
-            -1
-        ) & features.visible
+    def embed(self, features: Features) -> Tensor:
+        """Unit vectors, (images, patches, width), and zero where nothing is shown."""
+        return (self.to_units(features.patches) * features.visible[..., None]).flatten(1, 2)
+
+    def matches(self, units: Tensor) -> Tensor:
+        """Which of some (..., width) units show a banned thing."""
+        return (units @ self.directions.T > self.thresholds).any(-1)
 
     def forward(self, features: Features) -> Tensor:
-        """The patches to hide: the matches and, unless that would be most of the image, their rim."""
-        matches = self.matches(features)
-        if matches.shape[1] < COARSEST_WITH_RIM:
-            return matches
-        return functional.max_pool2d(matches[:, None].float(), 3, stride=1, padding=1)[:, 0] > 0
+        """The patches to hide, (images, rows, columns)."""
+        return with_rim(self.matches(self.to_units(features.patches)) & features.visible)
+
+
+def with_rim(matches: Tensor) -> Tensor:
+    """(images, rows, columns) matches and, unless that would be most of the image, their neighbours."""
+    if matches.shape[1] < COARSEST_WITH_RIM:
+        return matches
+    return functional.max_pool2d(matches[:, None].float(), 3, stride=1, padding=1)[:, 0] > 0

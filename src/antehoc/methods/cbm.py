@@ -8,7 +8,7 @@ from antehoc.concepts.bank import Concepts
 from antehoc.config import Settings
 from antehoc.errors import AntehocError
 from antehoc.features.linear import fit_linear
-from antehoc.methods.interface import Method
+from antehoc.methods.interface import Fitted, Method, Revision
 from antehoc.model.classifiers import LinearClassifier
 from antehoc.model.network import ConceptOutput
 from antehoc.training.batches import targets
@@ -37,6 +37,11 @@ class Bottleneck(Method):
         if job.settings.cbm_training != "joint" or any(each.removes for each in job.corrections):
             _fit_classifier(job)
         super().finish(job)
+
+    def refit(self, job: Job, concepts: Concepts, revision: Revision, made: int) -> Fitted:
+        _fit_classifier(job)
+        super().finish(job)
+        return Fitted(job.settings, concepts)
 
 
 def _fit_classifier(job: Job) -> None:

@@ -1,8 +1,11 @@
 """What the rest of antehoc may ask of a method. Nothing outside this folder knows the methods by name."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple
+
+from torch import Tensor
 
 from antehoc.concepts.bank import Concepts
 from antehoc.concepts.corrections import Correction
@@ -11,10 +14,12 @@ from antehoc.data.boxes import Marked
 from antehoc.data.dataset import Dataset
 from antehoc.errors import AntehocError
 from antehoc.features.backbone import Backbone
+from antehoc.features.patch_index import PatchIndex
 from antehoc.features.subject_fitting import SubjectHint
 from antehoc.model.classifiers import LinearClassifier
 from antehoc.model.encoders import PooledEncoder
 from antehoc.model.network import Heads
+from antehoc.model.predictor import Predictor
 from antehoc.training.job import Job
 from antehoc.training.objective import LossTerms
 from antehoc.training.stages import calibrate_heads, fit_end_to_end, fit_heads
@@ -35,20 +40,62 @@ class Fitted(NamedTuple):
     concepts: Concepts  # in the order of the activations; new ones have no id yet
 
 
+class Lesson(NamedTuple):
+    """A concept to teach."""
+
+    name: str
+    marked: Sequence[Marked]
+    id: str = ""  # where the page has given it one
+
+
 @dataclass(frozen=True)
 class Revision:
     """What a refit is to bring about."""
 
     removals: Sequence[Correction] = ()
-    lessons: Mapping[str, Sequence[Marked]] = field(default_factory=dict)  # by the new concept's name
+    lessons: Sequence[Lesson] = ()
     subject: SubjectHint | None = None
     has_new_weights: bool = False  # of the images
     has_new_images: bool = False
+    lifted: Sequence[Correction] = ()  # the bans and forbidden pairs that hold no longer
+    drops_subject: bool = False
+
+    @property
+    def banned(self) -> list[str]:
+        """The signatures of the things to hide."""
+        return [each.signature for each in self.removals if each.ban and each.signature]
+
+    @property
+    def moves_focus(self) -> bool:
+        return self.subject is not None or self.drops_subject
 
     @property
     def picks_anew(self) -> bool:
         """Whether the classes choose all their concepts again, with the old ones among the candidates."""
-        return self.subject is not None or self.has_new_weights
+        return self.moves_focus or self.has_new_weights or bool(self.lifted)
+
+    @property
+    def is_local(self) -> bool:
+        """Whether most of the model can stay as it is."""
+        return not self.picks_anew and not self.has_new_images
+
+
+class Previewer(ABC):
+    """Shows within moments what local revisions of one model would give."""
+
+    index: PatchIndex  # of all the images, as that model's concepts see them
+
+    @abstractmethod
+    def prepare(self) -> None:
+        """Work out ahead what any revision may need."""
+
+    @abstractmethod
+    def reach(self, revision: Revision) -> tuple[Tensor, Concepts]:
+        """The (images, rows, columns) patches that bans hide or lessons find; and the concepts lost."""
+
+    @abstractmethod
+    def preview(self, job: Job, revision: Revision) -> tuple[Concepts, Predictor]:
+        """`Method.refit`, but with banned things hidden only after the backbone, by the predictor."""
 
 
 class Method(LossTerms):
@@ -89,7 +136,7 @@ class Method(LossTerms):
     def check_revision(self, revision: Revision) -> None:
         """`check_edits`, for all that a refit may be asked."""
         self.check_edits(revision.removals)
-        if not self.local_concepts and replace(revision, removals=()) != Revision():
+        if not self.local_concepts and replace(revision, removals=(), lifted=()) != Revision():
             raise AntehocError(
                 f"A {self.name} model cannot be taught, updated, balanced or given a subject "
                 "once it is trained. Train it again, or use --method parts."
@@ -128,7 +175,17 @@ class Method(LossTerms):
         """What is left to do once the concepts are learned."""
         calibrate_heads(job)
 
-    def refit(self, job: Job, concepts: Concepts, revision: Revision) -> Fitted:
-        """Carry out a revision on a trained network. The job's corrections include its removals."""
+    def refit(self, job: Job, concepts: Concepts, revision: Revision, made: int) -> Fitted:
+        """Carry out a revision on a trained network, which has given `made` ids so far.
+
+        The job's corrections include the revision's removals.
+        """
         self.finish(job)
         return Fitted(job.settings, concepts)
+
+    def previewer(self, job: Job, concepts: Concepts, made: int) -> Previewer | None:
+        return None
+
+    def with_reach(self, job: Job, concepts: Concepts) -> Concepts:
+        """The described concepts, with how far their bans would reach, if a ban hides anything."""
+        return concepts

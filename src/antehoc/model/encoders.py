@@ -31,6 +31,10 @@ class Encoder(nn.Module):
         """Patches as unit vectors, whose cosines tell how alike the encoder finds them."""
         return functional.normalize(patches, dim=-1)
 
+    def embed(self, features: Features) -> Tensor:
+        """Unit vectors, (images, patches, width). Hidden patches are zero, which is like nothing."""
+        return (self.to_units(features.patches.float()) * features.visible[..., None]).flatten(1, 2)
+
 
 class PooledEncoder(Encoder):
     """The paper's encoder: one linear layer on the pooled features.

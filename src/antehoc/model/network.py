@@ -1,7 +1,8 @@
 """The one network: a backbone, a reference head, concepts, and a classifier on the concepts."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from copy import deepcopy
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
@@ -51,6 +52,10 @@ class Network(nn.Module):
         self.reference = nn.Linear(backbone.width, classes)
         self.encoder, self.classifier = heads()
 
+    def copy(self) -> Self:
+        """With heads of its own. The backbone is shared, since no edit changes it."""
+        return deepcopy(self, {id(self.backbone): self.backbone})
+
     def set_task(self, task: Task) -> None:
         self.task = task
         self.encoder.suit(task, self.backbone.geometry)
@@ -80,13 +85,20 @@ class Network(nn.Module):
         second = self.second_backbone
         own_view = None if second is None else second(images).pooled.float()
         with torch.autocast(features.pooled.device.type, enabled=False):
-            pooled = self.standardise(features.pooled.float())
             activations, heat = self.encoder(features, self.standardise, maps)
-            concept_logits, weights = self.classifier(activations, pooled if own_view is None else own_view)
-            # Where the reference head is only a yardstick, it must not shape the backbone.
-            reference_logits = self.reference(pooled.detach() if self.answers_by_concepts else pooled)
+            output = self.from_activations(activations, features.pooled, own_view)
             if heat is not None:
                 heat = features.over_image(heat.transpose(1, 2).unflatten(2, features.patches.shape[1:3]))
+        return output._replace(maps=heat)
+
+    def from_activations(
+        self, activations: Tensor, pooled: Tensor, own_view: Tensor | None = None
+    ) -> ConceptOutput:
+        """The two classifiers alone. `own_view` is what a second backbone makes of the images."""
+        pooled = self.standardise(pooled.float())
+        concept_logits, weights = self.classifier(activations, pooled if own_view is None else own_view)
+        # Where the reference head is only a yardstick, it must not shape the backbone.
+        reference_logits = self.reference(pooled.detach() if self.answers_by_concepts else pooled)
         return ConceptOutput(
             logits=concept_logits if self.answers_by_concepts else reference_logits,
             concept_logits=concept_logits,
@@ -94,7 +106,7 @@ class Network(nn.Module):
             activations=activations,
             weights=weights,
             bias=self.classifier.bias,
-            maps=heat,
+            maps=None,
         )
 
     def from_pooled(self, pooled: Tensor) -> ConceptOutput:

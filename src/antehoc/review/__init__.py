@@ -1,1 +1,1 @@
-"""The self-contained review page."""
+"""The review page."""

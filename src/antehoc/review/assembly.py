@@ -1,62 +1,59 @@
 """Gathering what a review page shows: the run's facts, and the images most worth seeing."""
 
-from itertools import chain, islice
-from typing import Any
+from itertools import chain, zip_longest
 
 import numpy as np
 
 from antehoc.concepts.audit.finding import Exhibit
 from antehoc.concepts.bank import Concepts
+from antehoc.concepts.statistics import SURVEYED_IMAGES
 from antehoc.config import parse
 from antehoc.data.dataset import Dataset
-from antehoc.data.images.decoding import load_batches
-from antehoc.data.sampling import balanced_rows
-from antehoc.errors import ImageError
+from antehoc.data.sampling import balanced_rows, balanced_sample
 from antehoc.evaluation.changes import stored_consequences
 from antehoc.evaluation.evaluate import Measurements
 from antehoc.evaluation.figures import Evaluation
-from antehoc.explanation.predicting import explain_batch
+from antehoc.explanation.predicting import explain_checked
 from antehoc.model.predictor import Predictor
 from antehoc.review.contents import Case, Contents
+from antehoc.review.listing import listing
 from antehoc.storage.folder import EXHIBITS
 from antehoc.storage.run import Run
 from antehoc.system.arrays import Floats
 
-MOST_MISTAKES = 100
-MOST_CASES = 150
-SURE = 0.9  # both heads at least this sure of one other class make a label suspect
+MOST_MISTAKES = 300
+RIGHT_ANSWERS = (50, 150)  # the fewest, and the most: they fill up what the mistakes leave of that
 
 
 def pick_cases(predictor: Predictor, run: Run, dataset: Dataset, measured: Measurements) -> tuple[Case, ...]:
-    """Likely wrong labels, then the surest mistakes, then right answers from every class in turn."""
-    images = measured.images
-    wrong = images["answer"] != dataset.labels
-    sureness = np.minimum(images["probability"], images["reference_probability"])
-    suspect = wrong & (images["concept_answer"] == images["reference_answer"]) & (sureness >= SURE)
-    mistakes = sorted(np.flatnonzero(wrong), key=lambda row: (not suspect[row], -images["probability"][row]))
-    right = np.flatnonzero(~wrong)
-    rows = mistakes[:MOST_MISTAKES]
-    rows += right[balanced_rows(dataset.labels[right], MOST_CASES - len(rows), 0)].tolist()
-
-    pictures = [dataset.pictures[row] for row in rows]
-    extractor = predictor.extractor
-    loaded = chain.from_iterable(load_batches(pictures, extractor.geometry.size, extractor.batch_size))
-    cases: list[Case] = []
-    for outputs in predictor.outputs(pictures, maps=True):
-        seen = []
-        for picture, image in islice(loaded, len(outputs.logits)):
-            if isinstance(image, ImageError):
-                raise image
-            seen.append((picture, image))
-        for explanation in explain_batch(run.net, run.info, seen, outputs):
-            row = rows[len(cases)]
-            verdict: Any = "suspect_label" if suspect[row] else "mistake" if wrong[row] else "correct"
-            cases.append(Case(explanation, dataset.classes[dataset.labels[row]], verdict))
-    return tuple(cases)
+    """The most doubtful image of every mix-up, then other mistakes in turn with right answers."""
+    listed = listing(dataset, measured.images, run.info, list(measured.evaluation.by))
+    is_right = np.array([each.verdict == "correct" for each in listed])
+    mistakes = sorted(
+        np.flatnonzero(~is_right).tolist(),
+        key=lambda row: (listed[row].verdict != "suspect_label", -listed[row].probability),
+    )
+    first_of_kind: dict[object, int] = {}
+    for row in mistakes:
+        first_of_kind.setdefault((listed[row].labels, listed[row].answers), row)
+    mistakes = list(dict.fromkeys([*first_of_kind.values(), *mistakes]))[:MOST_MISTAKES]
+    right = np.flatnonzero(is_right)
+    count = max(RIGHT_ANSWERS[0], RIGHT_ANSWERS[1] - len(mistakes))
+    right_rows = right[balanced_rows(dataset.labels[right], count, 0)].tolist()
+    # A page that has no room for them all drops the last ones.
+    leading = len(first_of_kind)
+    in_turn = chain.from_iterable(zip_longest(mistakes[leading:], right_rows))
+    rows = [*mistakes[:leading], *(row for row in in_turn if row is not None)]
+    some = dataset.take(rows)
+    explanations = explain_checked(predictor, run.info, some.pictures)
+    return tuple(
+        Case(listed[row], why, None if some.attributes is None else some.attributes.values[place])
+        for place, (row, why) in enumerate(zip(rows, explanations, strict=True))
+    )
 
 
 def assemble(run: Run, title: str, evaluation: Evaluation, cases: tuple[Case, ...]) -> Contents:
-    info, settings = run.info, run.info.settings
+    info, settings, given = run.info, run.info.settings, run.info.blank_attributes()
     counts = {name: int((run.dataset.splits == name).sum()) for name in ("train", "val")}
     facts = {
         "Method": settings.method,
@@ -92,7 +89,26 @@ def assemble(run: Run, title: str, evaluation: Evaluation, cases: tuple[Case, ..
         exhibits=parse(list[list[Exhibit]], run.exhibits, f"{EXHIBITS} is damaged"),
         consequences=stored_consequences(run),
         has_subject=info.subject is not None,
+        ancestors=info.ancestors,
+        answers_by_concepts=run.net.answers_by_concepts,
+        can_teach=info.method.local_concepts,
+        concepts_made=info.concepts_made,
+        relabelled=info.relabelled,
+        concept_groups=info.concept_groups,
+        attribute_titles=tuple(map(given.title, range(len(given.ids)))) if given else (),
+        continuous=tuple(info.ranges),
+        annotated_shares=_annotated_shares(run.dataset),
     )
+
+
+def _annotated_shares(dataset: Dataset) -> Floats | None:
+    if dataset.attributes is None:
+        return None
+    train = balanced_sample(dataset.split("train"), SURVEYED_IMAGES)
+    assert train.attributes is not None
+    members, values = train.members.T.astype(np.float32), train.attributes.values
+    known = members @ ~np.isnan(values)
+    return np.where(known > 0, members @ np.nan_to_num(values) / known.clip(min=1), np.nan)
 
 
 def _typical_weights(run: Run, cases: tuple[Case, ...]) -> Floats:

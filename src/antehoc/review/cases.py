@@ -9,7 +9,7 @@ from antehoc.explanation.explanation import Explanation
 from antehoc.explanation.subject import Subject
 from antehoc.features.geometry import peak_positions
 from antehoc.review.contents import Case, Contents
-from antehoc.review.encoding import Json, floats, heat_picture, packed, picture, script_json
+from antehoc.review.encoding import Json, finite, floats, heat_picture, packed, picture, script_json
 from antehoc.system.arrays import Floats
 
 LISTED_CONCEPTS = 8  # the rows of one class's sum; the rest are folded into one
@@ -20,7 +20,7 @@ def encode_cases(contents: Contents, budget: int) -> list[Json]:
     """As many cases, from the first on, as fit into `budget` bytes."""
     encoded = []
     for case in contents.cases:
-        entry = _encode(case, contents.weights)
+        entry = encode_case(case, contents.weights)
         budget -= len(script_json(entry))
         if budget < 0:
             break
@@ -28,21 +28,16 @@ def encode_cases(contents: Contents, budget: int) -> list[Json]:
     return encoded
 
 
-def _encode(case: Case, shared_weights: Floats) -> Json:
+def encode_case(case: Case, shared_weights: Floats) -> Json:
     why = case.explanation
     shares_weights = why.weights is shared_weights or np.array_equal(why.weights, shared_weights)
     photo = Image.fromarray(why.pixels)
     scale = math.sqrt(PHOTO_PIXELS / (photo.width * photo.height))
     photo.thumbnail((scale * photo.width, scale * photo.height))
     return {
-        "image": why.image,
-        "truth": case.truth,
-        "verdict": case.verdict,
+        "listed": case.listed,
+        "annotations": None if case.annotations is None else finite(case.annotations.tolist()),
         "answer": why.classes.index(why.label),
-        "probability": why.probability,
-        "answeredByConcepts": why.reference_logits is None,
-        "conceptsAgree": why.concept_label == why.label,
-        "unfamiliar": why.unfamiliar,
         "subject": why.subject and _subject(why.subject),
         "size": why.original_size,
         "photo": picture(photo, "JPEG", quality=85 if scale > 1 else 70, optimize=True),
@@ -66,8 +61,7 @@ def _concepts_that_matter(case: Case) -> list[int]:
     """The largest terms of the answer, the true class and the two classes that the concepts favour."""
     why = case.explanation
     classes = {*np.argsort(-why.concept_logits, kind="stable")[:2].tolist(), why.classes.index(why.label)}
-    if case.truth in why.classes:
-        classes.add(why.classes.index(case.truth))
+    classes |= {why.classes.index(name) for name in (*case.listed.labels, *case.listed.answers)}
     return sorted({concept for row in classes for concept in _largest_terms(why, row)})
 
 

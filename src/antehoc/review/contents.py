@@ -2,26 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 from antehoc.concepts.audit.finding import Exhibit
 from antehoc.concepts.bank import Concepts
 from antehoc.concepts.corrections import Correction
 from antehoc.data.notes import Note
+from antehoc.data.relabelling import Relabel
 from antehoc.evaluation.changes import Consequences
 from antehoc.evaluation.figures import Evaluation
 from antehoc.explanation.explanation import Explanation
+from antehoc.review.listing import Listed
 from antehoc.system.arrays import Floats
 from antehoc.training.history import Epoch
 
 
 @dataclass(frozen=True)
 class Case:
-    """One labelled image with its explanation."""
+    """One image with its explanation."""
 
+    listed: Listed
     explanation: Explanation
-    truth: str
-    verdict: Literal["suspect_label", "mistake", "correct"]
+    annotations: Floats | None = None  # of the given concepts; NaN is unknown
 
 
 @dataclass(frozen=True)
@@ -46,3 +47,12 @@ class Contents:
     exhibits: Sequence[Sequence[Exhibit]] = ()  # for each finding
     consequences: Consequences | None = None
     has_subject: bool = False
+    ancestors: tuple[str, ...] = ()
+    answers_by_concepts: bool = True
+    can_teach: bool = False  # and take a subject or a ban from boxes
+    concepts_made: int = 0
+    relabelled: tuple[Relabel, ...] = ()
+    concept_groups: tuple[int, ...] = ()
+    attribute_titles: tuple[str, ...] = ()  # of each given concept's column
+    continuous: tuple[str, ...] = ()  # the ids of the given concepts that are quantities
+    annotated_shares: Floats | None = None  # (classes, given concepts), in the training images

@@ -1,5 +1,6 @@
 """The data that the page's scripts read, kept within a size budget."""
 
+from collections import Counter
 from dataclasses import asdict
 
 import numpy as np
@@ -10,6 +11,7 @@ from antehoc.review.cases import LISTED_CONCEPTS, encode_cases
 from antehoc.review.contents import Contents
 from antehoc.review.encoding import Json, finite, floats, packed, script_json
 from antehoc.review.examples import encode_examples
+from antehoc.review.listing import Listed
 from antehoc.storage.review_file import REVIEW_FORMAT
 
 # A usual page can be sent by email. It grows only for very many concepts or classes.
@@ -28,17 +30,25 @@ def size_budget(contents: Contents) -> int:
 
 def build_payload(contents: Contents, budget: int) -> Json:
     """The figures in full; cases get at most half of the room left, and examples the rest."""
-    payload = finite(_figures(contents))
+    payload = figures(contents)
     room = budget - len(script_json(payload))
     cases = encode_cases(contents, room // 2)
     urgent = contents.evaluation.findings[:SPARED_FINDINGS]
     spared = {concept for finding in urgent for concept in finding.concepts[:1]}
-    examples = encode_examples(contents.concepts, spared, room - len(script_json(cases)))
-    return payload | finite({"cases": cases} | examples)
+    examples = encode_examples(contents.concepts, contents.tiles, spared, room - len(script_json(cases)))
+    return payload | {"cases": cases} | examples
+
+
+def figures(contents: Contents) -> Json:
+    """All but the cases and the examples."""
+    return finite(_figures(contents))
 
 
 def _figures(contents: Contents) -> Json:
-    evaluation = contents.evaluation
+    evaluation, shares = contents.evaluation, contents.annotated_shares
+    sizes: Counter[str] = Counter()
+    for truth, _, count in evaluation.confusion:
+        sizes[truth] += count
     return {
         "title": contents.title,
         "run": contents.run,
@@ -52,6 +62,10 @@ def _figures(contents: Contents) -> Json:
         "tiles": contents.tiles,
         "weakestClass": evaluation.weakest_class if evaluation.uneven else None,
         "classAccuracy": [evaluation.class_accuracy.get(name) for name in contents.classes],
+        "classImages": [sizes[name] for name in contents.classes],
+        "weighsAnew": any(
+            not np.array_equal(case.explanation.weights, contents.weights) for case in contents.cases[:1]
+        ),
         "concepts": [_concept(concept) for concept in contents.concepts],
         "weights": floats(contents.weights),
         "cooccurrence": _cooccurrence(contents),
@@ -61,7 +75,9 @@ def _figures(contents: Contents) -> Json:
         "randomDeletionCurve": evaluation.random_deletion_curve,
         "correctionCurve": evaluation.correction_curve,
         "confusion": evaluation.confusion,
-        "findings": [asdict(finding) for finding in evaluation.findings],
+        "findings": [
+            asdict(each) | {"ofSurroundings": each.is_of_surroundings} for each in evaluation.findings
+        ],
         "exhibits": [list(map(asdict, each)) for each in contents.exhibits],
         "changes": contents.consequences and _changes(contents.consequences),
         "columns": [{"title": title} | asdict(figures) for title, figures in evaluation.by.items()],
@@ -69,7 +85,18 @@ def _figures(contents: Contents) -> Json:
         "history": [asdict(epoch) for epoch in contents.history],
         "notes": [asdict(note) for note in dict.fromkeys([*contents.notes, *evaluation.notes])],
         "edits": [asdict(edit) for edit in contents.edits],
-        "casesOffered": len(contents.cases),
+        "relabelled": [asdict(each) for each in contents.relabelled],
+        "ancestors": contents.ancestors,
+        "answersByConcepts": contents.answers_by_concepts,
+        "canTeach": contents.can_teach,
+        "conceptsMade": contents.concepts_made,
+        "onTrainingImages": evaluation.is_on_training_images,
+        "conceptGroups": contents.concept_groups,
+        "attributeTitles": contents.attribute_titles,
+        "continuous": contents.continuous,
+        "annotatedShares": None if shares is None else shares.astype(float).round(2).tolist(),
+        "attributeF1": list(evaluation.f1_by_attribute.items()),
+        "listedFields": Listed._fields,
     }
 
 
@@ -91,6 +118,7 @@ def _concept(concept: Concept) -> Json:
         "presence": concept.presence,
         "borderShare": concept.border_share,
         "restates": concept.restates,
+        "reach": concept.reach and asdict(concept.reach),
     }
 
 

@@ -137,7 +137,10 @@ class RunFolder:
         review = self.path / REVIEW
         asked, done = self._json(REVIEW), self._json(INFO)
         wants_subject = asked.get("subject") and not done.get("subject")
-        if review.exists() and (asked.get("concepts") != done.get("edits") or wants_subject):
+        wants_labels = asked.get("labels", []) != done.get("relabelled", [])
+        wants_more = any(asked.get(part) for part in ("drawings", "undone", "undone_subject", "then"))
+        wants_edits = asked.get("concepts") != done.get("edits")
+        if review.exists() and (wants_edits or wants_subject or wants_labels or wants_more):
             names = (self.path / f"review-unapplied-{number}.json" for number in count(1))
             kept = review.rename(next(name for name in names if not name.exists()))
             log.warning("%s held edits that were never applied. It is now %s.", review, kept.name)

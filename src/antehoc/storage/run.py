@@ -66,7 +66,13 @@ class Run:
             concepts=tuple(replace(concept, examples=()) for concept in info.concepts),
             checksums={name: checksum(content) for name, content in files.items()},
         )
-        review = Review(info.id, info.settings.backbone, info.edits, subject=info.subject is not None)
+        review = Review(
+            info.id,
+            info.settings.backbone,
+            info.edits,
+            subject=info.subject is not None,
+            labels=info.relabelled,
+        )
         return files | {INFO: sealed(json.loads(to_json(info))), REVIEW: to_json(review, indent=1)}
 
 

@@ -10,6 +10,7 @@ from antehoc.concepts.concept import Concept
 from antehoc.concepts.corrections import Correction
 from antehoc.config import Settings
 from antehoc.data.dataset import Attributes, Scale
+from antehoc.data.relabelling import Relabel
 from antehoc.features.geometry import Geometry
 from antehoc.features.subject import DETAIL
 from antehoc.methods.interface import Method
@@ -50,6 +51,7 @@ class RunInfo:
     findings: tuple[Finding, ...] = ()
     training_seconds: float = 0.0  # fitting the network, without reading the data or writing the report
     edits: tuple[Correction, ...] = ()
+    relabelled: tuple[Relabel, ...] = ()
     checksums: dict[str, str] = field(default_factory=dict)
 
     @property

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor
 
+from antehoc.system.progress import report
 from antehoc.system.workers import Workers
 
 Item = TypeVar("Item")
@@ -24,6 +25,7 @@ def gather(
         columns: dict[str, Tensor] = {}
         done = 0
         for batch in batches([items[row] for row in rows]):
+            report()
             count = len(batch[0])
             for name, kept in keep(batch, slice(rows[done], rows[done] + count)).items():
                 part = torch.as_tensor(kept)

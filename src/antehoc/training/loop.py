@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from antehoc.errors import AntehocError
-from antehoc.system.progress import log, track
+from antehoc.system.progress import log, report, track
 from antehoc.system.workers import Workers
 from antehoc.training.batches import Feed
 from antehoc.training.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
@@ -48,6 +48,7 @@ def fit(objective: WeightedLoss, stage: Stage, train: Feed, val: Feed | None, jo
         session.restored_seconds += epoch.seconds
     saved = -math.inf
     for number in range(len(state.history), stage.epochs):
+        report("Tuning the concepts", number / stage.epochs)
         started = time.perf_counter()
         objective.train()
         with step.warm():

@@ -15,12 +15,12 @@ from antehoc.concepts.audit.trials import Bench
 from antehoc.concepts.concept import Concept
 from antehoc.concepts.statistics import SHOWN
 from antehoc.data.dataset import Dataset
-from antehoc.data.sampling import balanced_rows
+from antehoc.data.sampling import balanced_sample
 from antehoc.model.predictor import Predictor
 from antehoc.system.arrays import Floats
 from antehoc.system.progress import track
 
-SURVEYED_IMAGES = 1_000  # or 8 a class if that is more
+SURVEYED_IMAGES = 1_000
 
 # Changed images cost as much as the data set's own, so there are few enough to add a fifth at most.
 MOVED_SHARE, MOVED_IMAGES = 0.025, (30, 200)
@@ -33,10 +33,7 @@ def audit(
     predictor: Predictor, dataset: Dataset, concepts: Sequence[Concept], evidence: Floats
 ) -> list[Measured]:
     """The findings, largest effect first. `evidence` is each concept's mean contribution to each class."""
-    train = dataset.split("train")
-    bench = Bench(
-        predictor, train.take(balanced_rows(train.labels, max(SURVEYED_IMAGES, 8 * len(train.classes)), 0))
-    )
+    bench = Bench(predictor, balanced_sample(dataset.split("train"), SURVEYED_IMAGES))
     found = survey(bench, len(dataset))
     positive = evidence.clip(min=0)
     shares = positive / (positive.sum(1, keepdims=True) + 1e-12)

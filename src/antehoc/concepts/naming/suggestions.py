@@ -1,107 +1,92 @@
-"""Names for concepts, each chosen on some of its crops and confirmed on the others.
+"""Names for concepts: a thing, with its colour and pattern where those are clear.
 
-A word's score is SigLIP's cosine to a crop. Its lift is that score less the word's mean over all concepts:
-every crop of a bird scores high for "beak", so only the lift tells the concepts apart.
+A concept's looks say which words are plausible. Every patch of a bird looks much like "beak", though, so
+its contrast with the other concepts decides among those, as in CLIP-Dissect (Oikarinen and Weng, 2023).
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from antehoc.concepts.bank import Concepts
-from antehoc.concepts.concept import Concept, opened
+from antehoc.concepts.concept import Concept
+from antehoc.concepts.naming.colours import colour_of, is_textured
+from antehoc.concepts.naming.portraits import Portraits, portraits
 from antehoc.concepts.naming.siglip import Siglip
-from antehoc.concepts.naming.vocabulary import COLOURS, Word, Words, built_in_words, own_words
+from antehoc.concepts.naming.vocabulary import Word, Words, built_in_words, own_words
 from antehoc.concepts.statistics import STRONGEST
+from antehoc.data.dataset import Dataset
+from antehoc.model.predictor import Predictor
 from antehoc.system.arrays import Floats
-from antehoc.system.workers import Workers
 
-PROMPT = "a close-up photo of {}."
-FEWEST_CROPS = 4  # two to choose and two to confirm
-FEWEST_COMPARED = 20  # concepts behind a word's mean, where the model has as many
+PROMPT = "{}."
+PATTERNS = ("streaked", "spotted")
 
-# In cosines, of which 0.01 is about one of SigLIP's logits.
-PLAUSIBLE = 0.026  # below the best score; further down, a large lift is noise
-LEAST_SCORE = 0.06
-LEAST_LIFT = 0.009
-LEAST_COLOUR_LIFT = 0.026
-SCORE_SLACK, LIFT_SLACK = 0.009, 0.004  # by how much another word may beat it on the confirming crops
+# In SigLIP's cosines. Chosen on training images of birds, and by eye on flowers, cells and solar cells.
+PLAUSIBLE = 0.026  # below the best looks in its topic
+OTHER_TOPIC = 0.02  # by which a word must beat those of the topic that most concepts have
+SURE_LOOKS = 0.085  # from which a word of another topic will do
+LEAST_LOOKS = 0.05
+LEAST_LEAD = 0.0005  # of the best contrast over the next
 
 
-def suggest_names(concepts: Concepts, words: Words | None, workers: Workers) -> tuple[Concept, ...]:
+def suggest_names(
+    predictor: Predictor, dataset: Dataset, concepts: Concepts, words: Words | None
+) -> tuple[Concept, ...]:
     """The concepts with a new `suggestion`, or none, for each that is neither given nor named."""
     vocabulary = built_in_words() if words is None else own_words(words)
-    shown = [concept for concept in concepts if len(concept.examples) >= FEWEST_CROPS]
-    wanted = [concept for concept in shown if _is_nameless(concept)]
-    names: dict[str, str | None] = {}
-    if wanted:
-        others = [concept for concept in shown if not _is_nameless(concept)]
-        siglip = Siglip(workers)
-        halves = _halves(siglip, wanted + others[: max(FEWEST_COMPARED - len(wanted), 0)])
-        found = _choose(_scores(siglip, halves, [word.subject for word in vocabulary]), vocabulary)
-        colours: list[str | None] = [None] * len(found)
-        if words is None:
-            colours = _colours(_scores(siglip, halves, [f"something {colour}" for colour in COLOURS]))
-        names = {
-            concept.id: _compose(word, colour)
-            for concept, word, colour in zip(wanted, found, colours, strict=False)
-        }
+    if not any(map(_is_nameless, concepts)):
+        return concepts
+    siglip = Siglip(predictor.workers)
+    found = portraits(predictor, dataset, concepts, siglip)
+    things = choose_words(
+        found, siglip.phrases([PROMPT.format(word.subject) for word in vocabulary]), vocabulary
+    )
+    patterns = _patterns(found.looks @ siglip.phrases([PROMPT.format(each) for each in PATTERNS]).T)
     return tuple(
-        replace(concept, suggestion=names.get(concept.id)) if _is_nameless(concept) else concept
-        for concept in concepts
+        replace(concept, suggestion=_compose(concept, thing, pattern)) if _is_nameless(concept) else concept
+        for concept, thing, pattern in zip(concepts, things, patterns, strict=True)
     )
 
 
 def _is_nameless(concept: Concept) -> bool:
-    return concept.kind == "discovered" and not concept.name
+    return concept.kind == "discovered" and not concept.name and bool(concept.examples)
 
 
-def _halves(siglip: Siglip, concepts: Sequence[Concept]) -> Floats:
-    """The mean embeddings of the choosing and the confirming crops, (concepts, 2, width)."""
-    crops = [[opened(example.crop) for example in concept.examples[:STRONGEST]] for concept in concepts]
-    vectors = siglip.pictures([crop for each in crops for crop in each])
-    groups = np.split(vectors, np.cumsum([len(each) for each in crops])[:-1])
-    return np.array([(group[::2].mean(0), group[1::2].mean(0)) for group in groups])
-
-
-def _scores(siglip: Siglip, halves: Floats, subjects: Sequence[str]) -> Floats:
-    """(concepts, 2, subjects)."""
-    return halves @ siglip.phrases([PROMPT.format(subject) for subject in subjects]).T
-
-
-def _choose(scores: Floats, vocabulary: Sequence[Word]) -> list[Word | None]:
+def choose_words(found: Portraits, meanings: Floats, vocabulary: Sequence[Word]) -> list[Word | None]:
+    """`meanings` has a row for each word."""
     topics = np.array([word.topic for word in vocabulary])
+    all_looks, all_contrasts = found.looks @ meanings.T, found.contrasts @ meanings.T
+    votes = np.bincount(topics[all_looks.argmax(1)])
+    is_usual = (topics == votes.argmax()) & (2 * votes.max() >= votes.sum())
     words: list[Word | None] = []
-    for (choosing, confirming), lifts in zip(scores, scores - scores.mean((0, 1)), strict=True):
-        topic = topics == topics[choosing.argmax()]
-        best = int(_plausible(lifts[0], choosing, topic).argmax())
-        confirmed = (
-            lifts[:, best].min() >= LEAST_LIFT
-            and confirming[best] >= max(confirming.max() - SCORE_SLACK, LEAST_SCORE)
-            and lifts[1, best] >= _plausible(lifts[1], confirming, topic).max() - LIFT_SLACK
+    for looks, contrasts in zip(all_looks, all_contrasts, strict=True):
+        usual_looks = looks[is_usual].max(initial=-1)
+        if looks.max() > usual_looks + OTHER_TOPIC:
+            words.append(vocabulary[looks.argmax()] if looks.max() >= SURE_LOOKS else None)
+            continue
+        scores = np.where(is_usual & (looks >= usual_looks - PLAUSIBLE), contrasts, -np.inf)
+        best, *others = np.sort(scores[np.isfinite(scores)])[::-1]
+        lead = best - (others[0] if others else 0)
+        words.append(
+            vocabulary[scores.argmax()] if lead >= LEAST_LEAD and usual_looks >= LEAST_LOOKS else None
         )
-        words.append(vocabulary[best] if confirmed else None)
     return words
 
 
-def _plausible(lifts: Floats, scores: Floats, topic: NDArray[np.bool_]) -> Floats:
-    """The lifts of the topic's words that score nearly best; -inf for the rest."""
-    return np.where(topic & (scores >= scores.max() - PLAUSIBLE), lifts, -np.inf)
+def _patterns(looks: Floats) -> list[str]:
+    """The pattern that each concept would have if it has any, against the other concepts."""
+    return [PATTERNS[place] for place in (looks - looks.mean(0)).argmax(1)]
 
 
-def _colours(scores: Floats) -> list[str | None]:
-    """Each concept's colour, where the same one stands out in both halves."""
-    lifts = scores - scores.mean((0, 1))
-    lifts -= lifts.mean(2, keepdims=True)  # a plain crop scores higher for every colour
-    return [
-        COLOURS[chosen] if chosen == confirmed and each[:, chosen].min() >= LEAST_COLOUR_LIFT else None
-        for each, (chosen, confirmed) in zip(lifts, lifts.argmax(2), strict=True)
-    ]
-
-
-def _compose(word: Word | None, colour: str | None) -> str | None:
-    if word is None:
-        return colour and f"{colour} area"
-    return f"{colour} {word.name}" if colour and word.takes_colour else word.name
+def _compose(concept: Concept, word: Word | None, pattern: str) -> str | None:
+    if word is None or not word.takes_colour:
+        return None if word is None else word.name
+    examples = concept.examples[:STRONGEST]
+    words = (
+        pattern if word.takes_pattern and is_textured(examples) else None,
+        colour_of(examples),
+        word.name,
+    )
+    return " ".join(filter(None, words))

@@ -11,14 +11,13 @@ from antehoc.errors import AntehocError
 
 Words = str | os.PathLike[str] | Iterable[str]
 
-COLOURS = ("black", "white", "grey", "brown", "red", "orange", "yellow", "green", "blue", "purple", "pink")
-
 
 class Word(NamedTuple):
     name: str
     subject: str  # what a picture of it is a picture of
     topic: int = 0
     takes_colour: bool = False
+    takes_pattern: bool = False
 
 
 def built_in_words() -> list[Word]:
@@ -28,8 +27,8 @@ def built_in_words() -> list[Word]:
             topic, pattern = topic + 1, line.strip("[]")
         elif line and not line.startswith("#"):
             for entry in line.split(", "):
-                name = entry.removeprefix("*")
-                words.append(Word(name, pattern.format(name), topic, takes_colour=name != entry))
+                name = entry.lstrip("*")
+                words.append(Word(name, pattern.format(name), topic, name != entry, entry.startswith("**")))
     return words
 
 

@@ -11,15 +11,15 @@ from antehoc.concepts.bank import NEW, Concepts
 from antehoc.concepts.concept import Concept
 from antehoc.concepts.signatures import from_signature
 from antehoc.config import Settings
-from antehoc.data.dataset import Dataset
+from antehoc.data.dataset import Dataset, Picture
 from antehoc.data.sampling import balanced_rows
 from antehoc.methods.parts.bans import is_banned_thing
-from antehoc.methods.parts.dictionary import Dictionary, build_dictionary, random_dictionary
+from antehoc.methods.parts.dictionary import Dictionary, dictionary_for
 from antehoc.methods.parts.inheritance import Inheritance
 from antehoc.methods.parts.patches import Patches, part_heads
 from antehoc.methods.parts.recipe import RECIPE
 from antehoc.methods.parts.selection import Rules, select
-from antehoc.methods.parts.teaching import takers
+from antehoc.methods.parts.teaching import scaled, takers
 from antehoc.methods.parts.tuning import corrected, has_teacher
 from antehoc.training.batches import targets
 from antehoc.training.job import Job
@@ -38,17 +38,17 @@ def choose_parts(
     truth = targets(sample, anchors.device)
     labels = truth.labels
     torch.manual_seed(settings.seed)
-    scores = _scores(patches, sample, anchors)
+    scores = best_scores(patches, sample.pictures, anchors, truth.attributes)
     wanted = net.task.targets(labels, classes)
     if has_teacher(net):
         wanted = (wanted + net.task.probabilities(net.reference(net.standardise(pooled[rows])))) / 2
 
     is_taught = anchors.new_tensor([concept.kind == "taught" for concept in candidates]).bool()
-    permitted = _permitted(job, patches, train, anchors)
+    permitted = permitted_pairs(job, anchors, is_banned_thing(patches, train, anchors))
     settled = torch.zeros_like(permitted)
     if inherited is not None:
-        settled = _settled(inherited, permitted, scores, labels)
-        permitted = settled | (permitted & inherited.vacant[:, None])
+        settled = _settled(inherited, permitted, scores, net.task.targets(labels, classes))
+        permitted = settled | (permitted & inherited.may_pick)
     rules = _rules(settings, permitted, settled, spreads, is_taught)
     torch.manual_seed(settings.seed)
     weights, bias = select(net.task, scores, wanted, truth, rules, patches.workers.dtype)
@@ -58,7 +58,7 @@ def choose_parts(
     parts = Concepts(candidates[place] for place in chosen.tolist())
     part_weights = part_weights[:, chosen]
     cosines = encoder.by_source(scores)[1][:, chosen].float()
-    thresholds = _thresholds(cosines, (part_weights > 0)[labels])
+    thresholds = thresholds_for(cosines, (part_weights > 0)[labels])
     scales = torch.stack([thresholds, 1.01 - thresholds], 1)
     if inherited is not None:
         given = inherited.scales[chosen[chosen < len(inherited.parts)]]
@@ -83,42 +83,39 @@ def _candidates(
         ((), patches.encoder.anchors[:0]) if inherited is None else (inherited.parts, inherited.anchors)
     )
     seeking = [label for label in np.unique(train.labels).tolist() if label != patches.net.task.normal]
-    if inherited is not None:
-        seeking = [label for label in seeking if inherited.vacant[label]]
-    if settings.concepts == 0 or not seeking:
+    if settings.concepts == 0 or not seeking or (inherited is not None and not inherited.may_pick):
         return parts, Dictionary(old, old.new_zeros(len(old)))
-    if settings.random_concepts:
-        anchors, spreads = random_dictionary(patches, settings.random_concepts, settings.seed)
-    else:
-        anchors, spreads = build_dictionary(patches, train, seeking, settings.seed)
+    anchors, spreads = dictionary_for(patches, train, seeking, settings)
     new = ~(anchors @ old.T > RECIPE.same_concept).any(1)
     old_spreads = spreads.median().expand(len(old))
     dictionary = Dictionary(torch.cat([old, anchors[new]]), torch.cat([old_spreads, spreads[new]]))
     return [*parts, *[NEW] * int(new.sum())], dictionary
 
 
-def _scores(patches: Patches, sample: Dataset, anchors: Tensor) -> Tensor:
-    """(images, given concepts and anchors): activations, and each anchor's best cosine."""
-    reader, attributes = patches.encoder.attributes, targets(sample, anchors.device).attributes
-    directions = anchors.to(patches.workers.dtype)
+def best_scores(
+    patches: Patches, pictures: Sequence[Picture], anchors: Tensor, attributes: Tensor | None = None
+) -> Tensor:
+    """(images, given concepts and anchors): activations, some put right by `attributes`, and best cosines."""
+    reader, directions = patches.encoder.attributes, anchors.to(patches.workers.dtype)
 
     def score(units: Tensor, rows: slice) -> Tensor:
         cosines = (units @ directions.T).amax(1).half()
-        if reader is None or attributes is None:
+        if reader is None:
             return cosines
-        given = corrected(reader(units.float()).activations, attributes[rows])
+        given = reader(units.float()).activations
+        given = given if attributes is None else corrected(given, attributes[rows])
         return torch.cat([given.half(), cosines], 1)
 
-    return patches.gather(sample.pictures, score)
+    return patches.gather(pictures, score)
 
 
-def _settled(inherited: Inheritance, permitted: Tensor, scores: Tensor, labels: Tensor) -> Tensor:
+def _settled(inherited: Inheritance, permitted: Tensor, scores: Tensor, members: Tensor) -> Tensor:
     """The pairs that stay, and those of the classes that take a concept that has just been taught."""
     settled, known = torch.zeros_like(permitted), inherited.settled.shape[1]
     settled[:, :known] = inherited.settled
     lessons = slice(known - inherited.lessons, known)
     scales = inherited.scales[len(inherited.scales) - inherited.lessons :]
-    settled[:, lessons] = permitted[:, lessons] & takers(scores[:, lessons], scales, labels, len(permitted))
+    settled[:, lessons] = permitted[:, lessons] & takers(scaled(scores[:, lessons].float(), scales), members)
     return settled
 
 
@@ -141,13 +138,13 @@ def _rules(
     )
 
 
-def _permitted(job: Job, patches: Patches, train: Dataset, anchors: Tensor) -> Tensor:
+def permitted_pairs(job: Job, anchors: Tensor, is_banned: Tensor) -> Tensor:
     """(classes, given concepts and anchors): false for a normal class, and for what a review rules out."""
     classes = job.dataset.classes
     given = Concepts.from_sources(job.dataset.attributes).barred(job.corrections, classes)
-    parts = is_banned_thing(patches, train, anchors).repeat(len(classes), 1)
+    parts = is_banned.repeat(len(classes), 1)
     for correction in job.corrections:
-        if correction.signature:
+        if correction.signature and correction.removes:
             alike = anchors @ from_signature(correction.signature, job.net) > RECIPE.forbidden_again
             parts |= parts.new_tensor(correction.bars(classes))[:, None] & alike
     permitted = ~torch.cat([torch.from_numpy(given).to(parts), parts], 1)
@@ -156,7 +153,7 @@ def _permitted(job: Job, patches: Patches, train: Dataset, anchors: Tensor) -> T
     return permitted
 
 
-def _thresholds(cosines: Tensor, own: Tensor) -> Tensor:
+def thresholds_for(cosines: Tensor, own: Tensor) -> Tensor:
     """`own` is (images, parts): whether the image's class uses the part."""
     if not cosines.shape[1]:
         return cosines.new_zeros(0)

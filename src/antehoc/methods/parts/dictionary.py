@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from antehoc.config import Settings
 from antehoc.data.dataset import Dataset
 from antehoc.data.sampling import balanced_rows
 from antehoc.methods.parts.odd_patches import odd_patches, usual_patches
@@ -24,6 +25,14 @@ BACKGROUND_PATCHES = 32_000
 class Dictionary(NamedTuple):
     anchors: Tensor  # (anchors, width), of unit length
     spreads: Tensor  # (anchors,): how widely an anchor's best matches scatter over an image
+
+
+def dictionary_for(
+    patches: Patches, train: Dataset, classes: Sequence[int], settings: Settings
+) -> Dictionary:
+    if settings.random_concepts:
+        return random_dictionary(patches, settings.random_concepts, settings.seed)
+    return build_dictionary(patches, train, classes, settings.seed)
 
 
 @torch.no_grad()

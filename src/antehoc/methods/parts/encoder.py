@@ -93,7 +93,6 @@ class PartEncoder(Encoder):
         return columns[:, : self.given], columns[:, self.given :]
 
     def embed(self, features: Features) -> Tensor:
-        """Unit vectors, (images, patches, width). Hidden patches are zero, which matches no concept."""
         patches = features.patches.float()
         units = self.to_units(patches if self.levelled is None else _levelled(patches, self.levelled))
         if len(self.traces):

@@ -10,11 +10,12 @@ from antehoc.data.dataset import Dataset
 from antehoc.errors import AntehocError
 from antehoc.methods import controls
 from antehoc.methods.interface import Fitted, Layout, Method, Revision
-from antehoc.methods.parts.bans import ban
+from antehoc.methods.parts.bans import ban, with_reach
 from antehoc.methods.parts.encoder import PartEncoder
 from antehoc.methods.parts.fitting import fit_parts
+from antehoc.methods.parts.local import LocalRefit, fitted_rows
 from antehoc.methods.parts.normal import normal_class
-from antehoc.methods.parts.patches import Patches
+from antehoc.methods.parts.patches import Patches, part_heads
 from antehoc.methods.parts.recipe import RECIPE
 from antehoc.methods.parts.refitting import refit_parts
 from antehoc.methods.parts.tuning import PartTerms
@@ -75,10 +76,30 @@ class Parts(PartTerms, Method):
             self.finish(job)
         return Fitted(settings, concepts)
 
-    def refit(self, job: Job, concepts: Concepts, revision: Revision) -> Fitted:
+    def previewer(self, job: Job, concepts: Concepts, made: int) -> LocalRefit:
+        return LocalRefit(Predictor(job.net.copy(), job.extractor), job.dataset, job.settings, concepts, made)
+
+    def with_reach(self, job: Job, concepts: Concepts) -> Concepts:
+        return with_reach(Patches(job.predictor), job.dataset.split("train"), concepts)
+
+    def refit(self, job: Job, concepts: Concepts, revision: Revision, made: int) -> Fitted:
+        if revision.is_local:
+            fitted = job.dataset.take(fitted_rows(job.dataset, job.settings.seed))
+            concepts = self.previewer(replace(job, dataset=fitted), concepts, made).refit(job, revision)
+            if not _rests_on_lessons(job.net, concepts, revision):
+                return Fitted(job.settings, concepts)
+            revision = Revision()
         frozen = replace(_for_frozen_stage(job.settings), tune="frozen")
         settings, concepts = refit_parts(replace(job, settings=frozen), concepts, revision)
         return Fitted(replace(job.settings, anchoring=settings.anchoring), concepts)
+
+
+def _rests_on_lessons(net: Network, concepts: Concepts, revision: Revision) -> bool:
+    """Whether most classes have just been taught. Their other concepts must then move to make room."""
+    names = {lesson.name for lesson in revision.lessons}
+    allowed = part_heads(net)[1].allowed
+    is_new = allowed.new_tensor([each.kind == "taught" and each.name in names for each in concepts])
+    return bool(2 * allowed[:, is_new].any(1).sum() > allowed.any(1).sum())
 
 
 def _for_frozen_stage(settings: Settings) -> Settings:

@@ -54,6 +54,10 @@ class Recipe:
     taught_slack: float = 0.5  # how far it begins below the best patch outside a box, against the one inside
     taught_contrast: float = 0.15  # in mean activation, over the other classes, from which a class takes it
 
+    # For a local refit. Checked on held-out training images of birds, skin, solar cells and flowers.
+    refit_temperature: float = 2.0
+    touched_from: float = 0.05  # the mean change of a class's logit on its own images
+
     # Chosen on cells, the one data set with attributes for each image.
     corrected_share: float = 0.5  # of the images, in which the classes see the true attributes
     attribute_decay: float = 0.3

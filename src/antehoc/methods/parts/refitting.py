@@ -1,5 +1,6 @@
 """Carrying out a revision on a trained network."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
 
@@ -12,7 +13,7 @@ from antehoc.concepts.signatures import from_signature, typical_patch
 from antehoc.features.linear import detections
 from antehoc.features.subject_fitting import fit_finder
 from antehoc.methods.interface import Fitted, Revision
-from antehoc.methods.parts.bans import ban, is_banned_thing
+from antehoc.methods.parts.bans import ban, is_banned_thing, lift
 from antehoc.methods.parts.fitting import fit_parts
 from antehoc.methods.parts.inheritance import Inheritance
 from antehoc.methods.parts.patches import Patches, part_heads
@@ -22,27 +23,31 @@ from antehoc.training.job import Job
 
 
 def refit_parts(job: Job, concepts: Concepts, revision: Revision) -> Fitted:
-    """Classes that lose a concept pick another, and all are tuned again. Those that stay keep their ids."""
+    """All concepts are tuned again, and unless it is local the classes may pick others."""
     patches, train = Patches(job.predictor), job.dataset.split("train")
     removals = list(revision.removals)
-    if signatures := [each.signature for each in removals if each.ban and each.signature]:
-        ban(patches, train, signatures)
+    if lifted := [each.signature for each in revision.lifted if each.ban and each.signature]:
+        lift(patches, train, lifted)
+    if revision.banned:
+        ban(patches, train, revision.banned)
         lost = is_banned_thing(patches, train, patches.encoder.unit_directions())
         # Whoever named a concept has seen it as a thing of its own.
         unnamed = [part for part in compress(concepts.parts, lost.tolist()) if part.name is None]
         removals += [Correction(part.id, ban=True) for part in unnamed]
-    inherited = _inheritance(job, concepts, removals)
-    if revision.subject is not None:
-        job.net.focus.finder = fit_finder(job.extractor, train, revision.subject)
+    inherited = _with_lifted(job, _inheritance(job, concepts, removals), revision.lifted)
+    if revision.moves_focus:
+        hint = revision.subject
+        job.net.focus.finder = None if hint is None else fit_finder(job.extractor, train, hint)
         patches.fit_scale(train.pictures)
         inherited = _in_new_features(job, inherited)
     if revision.picks_anew:
-        stays = [False] * patches.encoder.given + [_is_vouched_for(part, job.net) for part in inherited.parts]
+        wanted = {each.id for each in revision.lifted}
+        stays = [part.id in wanted or _is_vouched_for(part, job.net) for part in inherited.parts]
+        stays = [False] * patches.encoder.given + stays
         inherited = replace(inherited, settled=inherited.settled & inherited.settled.new_tensor(stays))
-    if revision.picks_anew or revision.has_new_images:
-        inherited = replace(inherited, vacant=torch.ones_like(inherited.vacant))
-    for name, marked in revision.lessons.items():
-        inherited = inherited.with_lesson(Concept("", "taught", name), *taught(patches, marked))
+    for name, marked, key in revision.lessons:
+        inherited = inherited.with_lesson(Concept(key, "taught", name), *taught(patches, marked))
+    inherited = replace(inherited, may_pick=not revision.is_local)
     refitted, anchoring = fit_parts(job, inherited)
     # What was said of a given concept is not in the data.
     return Fitted(
@@ -65,8 +70,24 @@ def _inheritance(job: Job, concepts: Concepts, removals: list[Correction]) -> In
         anchors[stays],
         scales[stays],
         settled=torch.cat([given_pairs, part_pairs[:, stays]], 1),
-        vacant=(classifier.allowed & barred).any(1),
     )
+
+
+def _with_lifted(job: Job, inherited: Inheritance, lifted: Sequence[Correction]) -> Inheritance:
+    """A concept that was removed is a candidate again, and returns to any class that was denied it."""
+    given = part_heads(job.net)[0].given
+    for each in lifted:
+        if not each.signature or "/" in each.id:  # an attribute, or no concept of this model's line
+            continue
+        if each.id not in inherited.parts.ids:
+            direction = from_signature(each.signature, job.net)
+            part = Concept(each.id, signature=each.signature)
+            inherited = inherited.with_part(part, direction, direction.new_full((2,), torch.nan))
+        for name in set(each.forbid) & set(job.dataset.classes):
+            inherited.settled[job.dataset.classes.index(name), given + inherited.parts.ids.index(each.id)] = (
+                True
+            )
+    return inherited
 
 
 def _is_vouched_for(part: Concept, net: Network) -> bool:

@@ -54,10 +54,13 @@ def _sharpened(anchor: Tensor, inside: Sequence[Tensor], rivals: Sequence[Tensor
     return functional.normalize(direction.detach(), dim=0)
 
 
-def takers(cosines: Tensor, scales: Tensor, labels: Tensor, classes: int) -> Tensor:
+def scaled(cosines: Tensor, scales: Tensor) -> Tensor:
+    """The activations for (images, parts) best cosines and (parts, 2) thresholds and spans."""
+    return ((cosines - scales[:, 0].clamp(min=0)) / scales[:, 1]).clamp(0, 1)
+
+
+def takers(activations: Tensor, members: Tensor) -> Tensor:
     """(classes, lessons): the classes that show a taught concept clearly more than the others do."""
-    activations = ((cosines.float() - scales[:, 0]) / scales[:, 1]).clamp(0, 1)
-    members = functional.one_hot(labels, classes).float()
     means = members.T @ activations / members.sum(0).clamp(min=1)[:, None]
-    others = (means.sum(0) - means) / (classes - 1)
+    others = (means.sum(0) - means) / (len(means) - 1)
     return means - others >= RECIPE.taught_contrast
