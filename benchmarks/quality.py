@@ -5,7 +5,7 @@
 Features come from the cache after the first time. With --folds, the figures are those of cross-validation on
 the training images, by which to judge a change; without, those of the test images. CUB's folder also gets
 part purity and stability, and a table with `Mask_images` beside it the share of defects pointed at,
-also once ten boxes have taught a concept.
+also once ten boxes have taught a concept. One with `objects.csv` beside it gets that share for its labels.
 """
 
 import argparse
@@ -33,6 +33,7 @@ from antehoc.data.dataset import Dataset, Picture
 from antehoc.data.readers.sources import read_dataset
 from antehoc.data.splits import assign_splits
 from antehoc.evaluation.metrics import stability
+from antehoc.explanation.predicting import explain_checked
 from antehoc.features.geometry import peak_positions
 
 NEAR_PART = 0.1  # of the image's shorter side
@@ -43,6 +44,8 @@ FIGURES = (
     "accuracy",
     "balanced_accuracy",
     "auc",
+    "mean_average_precision",
+    "reference_mean_average_precision",
     "reference_balanced_accuracy",
     "calibration_error",
     "concepts",
@@ -126,6 +129,20 @@ def pointing(model: antehoc.Classifier, masks: Path) -> float:
     return float(np.mean(hits))
 
 
+def pointing_at_objects(model: antehoc.Classifier, table: Path) -> float:
+    """Of the labels that are rightly found, the share whose largest term peaks in a box of that label."""
+    boxes = pd.read_csv(table).set_index(["image", "label"]).sort_index()
+    pictures, hits = model.run.dataset.split("test").pictures, []
+    for why in explain_checked(model.predictor, model.run.info, pictures):
+        for label in why.labels:
+            if (why.image, label) in boxes.index:
+                own, (x, y) = boxes.loc[[(why.image, label)]], why.of(label).concepts[0].peak
+                hits.append(
+                    ((own.x <= x) & (x <= own.x + own.width) & (own.y <= y) & (y <= own.y + own.height)).any()
+                )
+    return float(np.mean(hits))
+
+
 def mask_boxes(model: antehoc.Classifier, masks: Path) -> pd.DataFrame:
     """The bounding boxes of the masks of ten training images, drawn at random."""
     pictures, rows = list(model.run.dataset.split("train").pictures), []
@@ -157,7 +174,11 @@ def measure(data: Path, arguments: argparse.Namespace) -> None:
         for dataset in datasets(checked, arguments.folds, seed):
             model = antehoc.train(dataset, seed=seed, backbone=arguments.backbone, subject=arguments.subject)
             found = model.evaluate().figures()
-            figures = {name: found[name] for name in FIGURES if name in found} | probe(model)
+            figures = {name: found[name] for name in FIGURES if name in found}
+            if dataset.tags is None:
+                figures |= probe(model)
+            elif (objects := data.parent / "objects.csv").exists():
+                figures["pointing"] = pointing_at_objects(model, objects)
             figures |= {
                 "anchoring": model.settings.anchoring,
                 "fitting_seconds": model.run.info.training_seconds,

@@ -43,7 +43,7 @@ def test_the_heads_that_only_train_are_not_saved(trained):
     model = trained(method="sarkar", rotation=True, rotation_weight=5, epochs=100)
     assert {"reconstruction", "rotation"} <= model.run.history[-1].losses.keys()
     saved = {name.partition(".")[0] for name in from_bytes((model.folder / "model.safetensors").read_bytes())}
-    assert saved == {"backbone", "standardise", "reference", "encoder", "classifier"}
+    assert saved == {"backbone", "standardise", "reference", "encoder", "classifier", "likeness"}
 
 
 def test_paths_bytes_images_and_arrays_agree(trained, files):

@@ -109,11 +109,12 @@ def test_a_rare_class_is_found_and_leads_the_figures(cli, tmp_path):
     figures = antehoc.load(tmp_path / "run").test_figures
     assert status == 0 and figures.class_accuracy["drazzle"] >= 0.7
     assert min(figures.balanced_accuracy, figures.reference_balanced_accuracy) >= 0.8
-    names = [line.rsplit("  ", 1)[0].strip() for line in output.splitlines()[:5]]
+    names = [line.rsplit("  ", 1)[0].strip() for line in output.splitlines()[:6]]
     assert names == [
         "images",
         "balanced accuracy",
         "reference balanced accuracy",
+        "lead over the reference",
         "weakest class",
         "accuracy",
     ]

@@ -41,6 +41,7 @@ from antehoc.system.global_state import state_restored
 from antehoc.system.progress import log
 from antehoc.system.workers import Workers
 from antehoc.training.job import Job, Session
+from antehoc.training.operating import check_counts, check_recall
 
 
 @state_restored()
@@ -50,6 +51,7 @@ def train(
     *,
     attributes: Any = None,
     subject: Any = None,
+    recall: Mapping[str, float] | None = None,
     review: PathLike | None = None,
     config: PathLike | None = None,
     resume: bool = False,
@@ -60,7 +62,7 @@ def train(
 
     `data` is a folder, a table, a DataFrame, `(images, labels)` or a torch Dataset. `options` are the
     command line's, with underscores; `backbone` may also be a module of your own. `subject` is "auto",
-    or a table of boxes.
+    or a table of boxes. `recall` maps a class to the share of its images that must be found.
     """
     settings, hardware, own = configure_training(options, config)
     annotated = attributes is not None or getattr(data, "attributes", None) is not None
@@ -74,6 +76,8 @@ def train(
     workers = Workers(hardware)
 
     dataset = read_dataset(data, attributes, settings)
+    settings, recall = replace(settings, several_labels=dataset.tags is not None), dict(recall or {})
+    method.check(settings, annotated=annotated)
     reviewed = None if review is None else read_review(review)
     if subject is None and reviewed is not None and reviewed.ends_with_subject:
         subject = "auto"
@@ -84,7 +88,7 @@ def train(
     if settings.balance_by:
         settings = replace(settings, balance_by=with_column(dataset, settings.balance_by, None, settings)[1])
     size = settings.size or size_for(typical_size(dataset.pictures), settings)
-    if len(dataset.classes) < 2:
+    if len(dataset.classes) < 2 and dataset.tags is None:
         assign_splits(dataset, settings.seed)  # says what is wrong, before any download
     if settings.normal and settings.normal not in dataset.classes:
         raise unknown("class", settings.normal, dataset.classes)
@@ -99,7 +103,10 @@ def train(
         dataset = assign_splits(relabelled(check(dataset), labels), settings.seed)
     dataset = balanced_by(dataset, settings.balance_by) if settings.balance_by else dataset
     hint = read_hint(subject, dataset)
-    plan = Plan(settings, data_hash(dataset), corrections, subject_hash(hint))
+    check_recall(recall, dataset.classes)
+    known = dataset.split("train", "val")
+    check_counts(recall, dataset.classes, known.class_sizes.tolist(), len(known))
+    plan = Plan(settings, data_hash(dataset), corrections, subject_hash(hint), recall)
     if resume and not overwrite and folder is not None and is_finished(folder, plan):
         log.info("%s is finished already.", folder.path)
         return load(folder.path, backbone=own)
@@ -145,6 +152,8 @@ def _fit(
 ) -> Run:
     net, settings = build_network(extractor.backbone, dataset, plan.settings)
     images = f"{(dataset.splits == 'train').sum():,} images of {len(dataset.classes)} classes"
+    if net.task.several:
+        log.info("Images may have several labels, so each label is a yes or no of its own.")
     log.info("Training on %s, at %s on %s.", images, extractor.geometry, extractor.workers.device.type)
     job = Job(Predictor(net, extractor), dataset, settings, plan.corrections, session)
     started = time.perf_counter()
@@ -152,6 +161,7 @@ def _fit(
         net.focus.finder = fit_finder(extractor, dataset.split("train"), hint)
         extractor.workers.agree(net)
     settings, concepts = net.method.fit(job)
+    points = net.method.meet_recall(replace(job, settings=settings), plan.recall)
     info = RunInfo(
         antehoc=version("antehoc"),
         id="",
@@ -168,6 +178,7 @@ def _fit(
         ranges={} if dataset.attributes is None else dataset.attributes.ranges,
         training_seconds=time.perf_counter() - started + session.restored_seconds,
         edits=plan.corrections,
+        operating_points=points,
     )
     run = new_run(info, job, concepts)
     run.info = replace(run.info, concepts=named(run.info.concepts, plan.corrections, net))

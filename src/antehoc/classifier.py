@@ -35,6 +35,7 @@ from antehoc.system.workers import is_leader
 
 if TYPE_CHECKING:
     from antehoc.live.server import ReviewServer
+    from antehoc.monitoring.drift import Drift
     from antehoc.review.contents import Contents
 
 PathLike = str | os.PathLike[str]
@@ -90,18 +91,22 @@ class Classifier:
         found = self.consequences
         return list(found.classes) if found and found.run == self.run.info.id else []
 
-    def predict(self, images: Any, *, activations: bool = False) -> Any:
+    def predict(self, images: Any, *, activations: bool = False, probabilities: bool = False) -> Any:
         """A `Prediction` for one image, or `Predictions` for several, in which a bad file is an error row.
 
         Images are paths, folders, bytes, PIL images or arrays.
         """
-        results = self.iter_predict(images, activations=activations)
+        results = self.iter_predict(images, activations=activations, probabilities=probabilities)
         return _readable(next(results)) if is_single(images) else Predictions(results)
 
-    def iter_predict(self, images: Any, *, activations: bool = False) -> Iterator[Prediction]:
+    def iter_predict(
+        self, images: Any, *, activations: bool = False, probabilities: bool = False
+    ) -> Iterator[Prediction]:
         """`predict` for any number of images in constant memory."""
         pictures = as_pictures(images, self.run.info.pixel_scale)
-        return predictions(self.predictor, self.run.info, pictures, activations=activations)
+        return predictions(
+            self.predictor, self.run.info, pictures, activations=activations, probabilities=probabilities
+        )
 
     def explain(self, images: Any, *, against: str | None = None) -> Any:
         """An `Explanation` for one image, or a list of them for several."""
@@ -144,7 +149,6 @@ class Classifier:
         from antehoc.data.presence import ChangedError
         from antehoc.review.assembly import assemble, pick_cases
 
-        title = self.folder.resolve().name if self.folder else "antehoc"
         try:
             dataset, measured = self._measure(data)
             cases = pick_cases(self.predictor, self.run, dataset, measured)
@@ -156,8 +160,8 @@ class Classifier:
             ):
                 raise
             log.warning("The page will show no test images. %s", error)
-            return assemble(self.run, title, self.test_figures, ())
-        return assemble(self.run, title, measured.evaluation, cases)
+            return assemble(self.run, self._title, self.test_figures, ())
+        return assemble(self.run, self._title, measured.evaluation, cases)
 
     def review(self, port: int = 0, *, browser: bool = True) -> "ReviewServer":
         """Serve the review page with this model behind it, in the background, until `close()`."""
@@ -176,6 +180,27 @@ class Classifier:
         if browser:
             webbrowser.open(server.url)
         return server
+
+    def monitor(self, images: Any, out: PathLike | None = None) -> "Drift":
+        """Compare any number of new images with the run's own, without labels. `out` is for the page."""
+        from antehoc.monitoring.baseline import Baseline
+        from antehoc.monitoring.drift import measure_drift
+        from antehoc.monitoring.page import render
+
+        if out is not None:
+            outputs.check_output(Path(out), outputs.MONITORING)
+        try:
+            baseline = Baseline.from_bytes(self._baseline())
+        except ImageError as error:
+            raise ImageError(
+                f"This run has no record to monitor by, and needs its training images. {error}"
+            ) from error
+        drift = measure_drift(
+            self.predictor, self.run.info, baseline, as_pictures(images, self.run.info.pixel_scale)
+        )
+        if out is not None:
+            outputs.write_output(Path(out), outputs.MONITORING, render(drift, self.concepts, self._title))
+        return drift
 
     def figures(self, folder: PathLike) -> list[Path]:
         """Draw the paper's pictures: each concept's top images, and class-concept co-occurrence."""
@@ -202,6 +227,7 @@ class Classifier:
         subject: Any = None,
         teach: Mapping[str, Any] | None = None,
         balance_by: str | None = None,
+        recall: Mapping[str, float | None] | None = None,
         undo: str | Iterable[str] = (),
         out: PathLike | None = None,
         data: Any = None,
@@ -211,7 +237,8 @@ class Classifier:
 
         `ban` takes concepts, or tables of boxes around a thing. `forbid` maps a concept to the classes that
         may not use it, and `teach` a new concept's name to a table of boxes. `subject` is "auto" or such a
-        table. `undo` takes back this model's edits of some concepts, or its "subject". `data` is where the
+        table. `recall` maps a class to the share of it that must be found, or to None to end that.
+        `undo` takes back this model's edits of some concepts, or its "subject". `data` is where the
         training images are now, if they have moved.
         """
         from antehoc.editing.edit import Edit, Teaching
@@ -229,7 +256,9 @@ class Classifier:
         run = replace(self.run, data=self._trained_on) if data is None else self._relocated(data)
         corrections = merged((*banned(run, ban, extractor), *corrections))
         lessons = [Teaching(*each) for each in (teach or {}).items()]
-        edit = Edit(corrections, subject, lessons, balance_by, data, undone, drops_subject)
+        edit = Edit(
+            corrections, subject, lessons, balance_by, data, undone, drops_subject, recall=recall or {}
+        )
         return self._successor(apply_review(run, reviewed, edit, extractor), out, overwrite)
 
     @state_restored()
@@ -304,7 +333,23 @@ class Classifier:
 
         contents = self.report_contents(strict=False)
         self.run.evaluation = to_json(contents.evaluation)
+        with suppress(ImageError):
+            self._baseline()
         return self.run.files() | {REPORT: render(contents)} if is_leader() else {}
+
+    def _baseline(self) -> bytes:
+        from antehoc.data.presence import still_there
+        from antehoc.monitoring.baseline import measure_baseline
+
+        if not self.run.baseline:
+            self.run.baseline = measure_baseline(
+                self.predictor, self.run.info, still_there(self._trained_on)
+            ).to_bytes()
+        return self.run.baseline
+
+    @property
+    def _title(self) -> str:
+        return self.folder.resolve().name if self.folder else "antehoc"
 
     def _check_out(self, out: PathLike | None, overwrite: bool) -> None:
         if out is not None:

@@ -34,6 +34,9 @@ class DataOptions:
     label_column: str | None = option(None, "The table's column of classes.", "Data")
     split_column: str | None = option(None, "The table's column of train, val or test.", "Data")
     group_column: str | None = option(None, "The column whose equal values stay in one split.", "Data")
+    several_labels: bool | None = option(
+        None, "Each label is a yes or no of its own. Default: if any image has several.", "Data"
+    )
     attribute_columns: str | None = option(
         None, "The columns that are attributes, separated by commas. Default: all the others.", "Data"
     )

@@ -2,6 +2,7 @@ import base64
 import io
 import sys
 from dataclasses import replace
+from types import SimpleNamespace
 from unittest.mock import MagicMock
 
 import numpy as np
@@ -11,11 +12,12 @@ from PIL import Image
 
 from antehoc import AntehocError
 from antehoc.concepts.bank import Concepts
-from antehoc.concepts.concept import Example, opened
+from antehoc.concepts.concept import Example
 from antehoc.concepts.naming import suggestions
 from antehoc.concepts.naming.colours import colour_of, is_textured
 from antehoc.concepts.naming.portraits import Portraits, portraits
 from antehoc.concepts.naming.vocabulary import Word, built_in_words, own_words
+from antehoc.features.backbone import Features
 
 WORDS = [Word("wheel", ""), Word("door", ""), Word("car", ""), Word("watermark", "", topic=1)]
 
@@ -78,17 +80,24 @@ def test_colour_and_texture_are_those_of_the_crops_middle():
 
 @pytest.mark.parametrize("has_images", [True, False])
 def test_a_portrait_follows_what_is_at_the_concepts_peaks(trained, has_images):
+    """Here a patch is its colour, and the concepts are red and blue."""
     model = trained(size=224, per_class=2)
+
+    def with_features(pictures, maps):
+        for images in model.predictor.extractor.images(pictures):
+            colours = torch.nn.functional.avg_pool2d(images / 255, 16)
+            heats = (colours[:, [0, 2]] - colours[:, [2, 0]]).relu()
+            yield (
+                Features(colours.mean((2, 3)), colours.permute(0, 2, 3, 1)),
+                SimpleNamespace(maps=heats.numpy()),
+            )
+
+    encoder = SimpleNamespace(embed=lambda features: features.patches.flatten(1, 2))
+    net = SimpleNamespace(backbone=SimpleNamespace(width=3), encoder=encoder)
+    predictor = SimpleNamespace(net=net, extractor=model.predictor.extractor, with_features=with_features)
     dataset = model.run.dataset if has_images else model.run.dataset.take([])
-    found = portraits(model.predictor, dataset, model.concepts, ColourSiglip(None))
-    middles = [
-        np.mean([np.array(opened(each.crop))[38:58, 38:58] for each in concept.examples[:5]], (0, 1, 2))
-        for concept in model.concepts
-    ]
-    for vectors in found:
-        assert (
-            np.corrcoef([red - blue for red, _, blue in middles], vectors[:, 0] - vectors[:, 2])[0, 1] > 0.5
-        )
+    for red, blue in portraits(predictor, dataset, model.concepts, ColourSiglip(None)):
+        assert red[0] > red[2] and blue[2] > blue[0]
 
 
 def test_only_the_suggestions_of_nameless_concepts_change(trained, monkeypatch):

@@ -150,10 +150,18 @@ def test_parquet_shards_are_found_anywhere_and_read_by_row_group(tmp_path):
         "1.png 1 0 0\n2.png 0 1 1\n",
     ],
 )
-def test_several_labels_an_image_are_refused(folder, table):
+def test_several_labels_an_image_are_read_or_if_unwanted_refused(folder, table):
     root = folder([f"{number}.png" for number in range(1, 5)], {"t.csv": table})
-    with pytest.raises(AntehocError, match="several labels an image are not supported"):
-        read_dataset(root / "t.csv")
+    dataset = read_dataset(root / "t.csv")
+    assert len(dataset.classes) <= 3 and len(dataset.labels_of(1)) == 2
+    with pytest.raises(AntehocError, match="this model has one label an image"):
+        read_dataset(root / "t.csv", None, DataOptions(several_labels=False))
+
+
+def test_with_several_labels_a_blank_cell_is_none_and_every_list_is_split(folder):
+    table = "image,labels\n1.png,a\n2.png,a|b\n3.png,\n4.png,c | d\n"
+    dataset = read_dataset(folder([f"{number}.png" for number in range(1, 5)], {"t.csv": table}) / "t.csv")
+    assert [dataset.labels_of(row) for row in range(4)] == [("a",), ("a", "b"), (), ("c", "d")]
 
 
 @pytest.mark.parametrize(

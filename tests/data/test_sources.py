@@ -179,7 +179,7 @@ def test_arrays_and_indexed_datasets(photo):
     with pytest.raises(AntehocError, match="3 images but 2 labels"):
         read_dataset((images, [0, 1]))
     with pytest.raises(AntehocError, match="no single label"):
-        read_dataset((images, np.eye(3)))
+        read_dataset((images, np.full((3, 3), 0.3)))
 
 
 def test_the_word_cifar10_downloads_into_the_cache(tmp_path, monkeypatch):

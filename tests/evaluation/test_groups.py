@@ -103,9 +103,8 @@ def test_a_concept_that_follows_only_the_class_does_not_depend_on_its_usual_site
     labels = rng.integers(2, size=400)
     sites = labels ^ (rng.random(400) < 0.2)
     activations = np.stack([labels, sites], 1) + rng.normal(0, 0.1, (400, 2))
-    found = column_figures(
-        dataset_of(labels, sites), "site", labels == labels, activations, ["bird", "water"]
-    ).concepts
+    dataset = dataset_of(labels, sites)
+    found = column_figures(dataset, "site", dataset.members, activations, ["bird", "water"]).concepts
     assert [(each.concept, round(each.dependence, 1)) for each in found] == [("water", 0.9), ("bird", 0.0)]
     assert found[0].strongest_in == "1"
 

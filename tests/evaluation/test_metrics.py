@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -5,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import balanced_accuracy_score, f1_score, roc_auc_score
 
+from antehoc.data.readers.sources import read_dataset
 from antehoc.evaluation import metrics
 from antehoc.features.geometry import peak_positions
 from antehoc.model.network import ConceptOutput
@@ -19,12 +22,13 @@ def outputs(activations, weights, bias=None):
     bias = np.zeros(len(weights)) if bias is None else bias
     logits = activations @ weights.T + bias
     fields = map(torch.tensor, (logits, logits, logits, activations, weights[None], bias))
-    return Outputs.of(ConceptOutput(*fields, maps=None), Task())
+    net = SimpleNamespace(task=Task(), likeness=None)
+    return Outputs.of(net, ConceptOutput(*fields, maps=None), SimpleNamespace(outline=None))
 
 
 def test_interventions_zero_what_lies_above_omega():
     seen = outputs(np.array([[0.9, 0.4], [0.45, 0.1]]), np.eye(2))
-    tally = metrics.per_image(Task(), seen, np.array([0, 0]), ["a" * 32, "b" * 32], 0, 0.5)
+    tally = metrics.per_image(Task(), seen, np.array([[True, False]] * 2), ["a" * 32, "b" * 32], 0, 0.5)
     assert tally["intervened"].tolist() == [False, True]
     assert tally["randomly_intervened"][1]
     assert tally["deleted"][:, :2].tolist() == [[True, False], [True, False]]
@@ -36,7 +40,7 @@ def test_interventions_zero_what_lies_above_omega():
 def test_an_images_figures_do_not_depend_on_its_batch(seed):
     rng = np.random.default_rng(seed)
     activations, weights, labels = rng.random((6, 12)), rng.normal(size=(3, 12)), rng.integers(3, size=6)
-    keys = [rng.bytes(16).hex() for _ in labels]
+    keys, labels = [rng.bytes(16).hex() for _ in labels], np.eye(3, dtype=bool)[labels]
     whole = metrics.per_image(Task(), outputs(activations, weights), labels, keys, 2, 0.5)
     part = metrics.per_image(Task(), outputs(activations[4:], weights), labels[4:], keys[4:], 2, 0.5)
     for name, values in part.items():
@@ -65,7 +69,7 @@ def test_attribute_f1_is_scikit_learns(seed):
     colour, spotted, found = rng.integers(3, size=40), rng.integers(2, size=40), rng.random((40, 4))
     truth = np.column_stack([np.eye(3)[colour], spotted])
     pairs = (colour, found[:, :3].argmax(1)), (spotted, found[:, 3] > 0.5)
-    expected = np.mean([f1_score(*pair, average="macro") for pair in pairs])
+    expected = dict(zip((0, 3), [f1_score(*pair, average="macro") for pair in pairs], strict=True))
     assert metrics.attribute_f1(found, truth, [0, 0, 0, 1]) == pytest.approx(expected)
 
 
@@ -96,6 +100,7 @@ def test_auc_and_balanced_accuracy_are_scikit_learns(seed):
     rng = np.random.default_rng(seed)
     labels, scores = np.arange(40) % 5 == 0, rng.integers(6, size=40).astype(float)
     assert metrics.auc(scores, labels) == pytest.approx(roc_auc_score(labels, scores))
-    assert metrics.balanced_accuracy(scores > 2, labels) == pytest.approx(
-        balanced_accuracy_score(labels, scores > 2)
-    )
+    dataset = read_dataset((np.zeros((40, 8, 8, 3), np.uint8), labels.astype(int)))
+    found = np.stack([scores <= 2, scores > 2], 1)
+    expected = balanced_accuracy_score(labels, scores > 2)
+    assert metrics.balanced_accuracy(found, dataset) == pytest.approx(expected)

@@ -18,8 +18,10 @@ def firefox(tmp_path):
         port=port, bin=program, headless=True, gecko_log=str(tmp_path / "gecko.log")
     )
     driver.start_session()
+    driver.set_window_rect(width=1300, height=1000)
     driver.timeout.implicit = 120
     yield driver
+    driver.quit(in_app=False, clean=True)
     driver.cleanup()
 
 

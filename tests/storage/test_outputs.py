@@ -23,7 +23,7 @@ def photos(creatures):
 
 @pytest.fixture
 def no_suggestions(monkeypatch):
-    monkeypatch.setattr(suggestions, "suggest_names", lambda concepts, *_: tuple(concepts))
+    monkeypatch.setattr(suggestions, "suggest_names", lambda _, __, concepts, words: tuple(concepts))
 
 
 def content(folder):

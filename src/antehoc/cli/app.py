@@ -13,6 +13,7 @@ COMMANDS = (
     inference_commands.predict,
     inference_commands.explain,
     inference_commands.evaluate,
+    inference_commands.monitor,
     inference_commands.report,
     inference_commands.review,
     training_commands.edit,

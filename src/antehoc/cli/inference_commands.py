@@ -1,4 +1,4 @@
-"""The commands that use a model: predict, explain, evaluate, report, review and export."""
+"""The commands that use a model: predict, explain, evaluate, monitor, report, review and export."""
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -44,6 +44,9 @@ def predict(
     activations: Annotated[
         bool, typer.Option("--activations", help="Add every concept's activation.")
     ] = False,
+    probabilities: Annotated[
+        bool, typer.Option("--probabilities", help="Add every class's probability.")
+    ] = False,
     as_json: Json = False,
     table: Csv = None,
     **options: Any,
@@ -52,11 +55,16 @@ def predict(
     _check_paths(images, table)
     model = antehoc.load(run, **options)
     concepts = [f"concept {concept.id}" for concept in model.concepts] if activations else []
-    with _table(table, [*ANSWER_COLUMNS, *concepts]) as add_row:
-        for result in _answered(model.iter_predict(images, activations=activations)):
+    chances = [f"probability {name}" for name in model.classes] if probabilities else []
+    with _table(table, [*ANSWER_COLUMNS, *concepts, "familiarity", *chances]) as add_row:
+        for result in _answered(
+            model.iter_predict(images, activations=activations, probabilities=probabilities)
+        ):
             add_row(
                 result.to_dict()
+                | ({} if result.labels is None else {"label": "|".join(result.labels)})
                 | {f"concept {key}": value for key, value in (result.activations or {}).items()}
+                | {f"probability {name}": value for name, value in (result.probabilities or {}).items()}
             )
             if as_json:
                 printing.print_json(result.to_dict())
@@ -93,16 +101,23 @@ def explain(
         for found in _answered(model.iter_explain(images, against=against)):
             result = found if isinstance(found, Prediction) else found.intervene(values)
             content = result.to_dict()
-            for term in content.get("concepts") or [{}]:
-                add_row(content | term | dict(zip(("peak_x", "peak_y"), term.get("peak", ()), strict=False)))
+            for one_label in content.get("explanations") or [content]:
+                for term in one_label.get("concepts") or [{}]:
+                    add_row(
+                        one_label | term | dict(zip(("peak_x", "peak_y"), term.get("peak", ()), strict=False))
+                    )
+            is_printed = not as_json and table is None
             if as_json:
                 printing.print_json(content)
-            elif table is None:
-                printing.print_prediction(result) if isinstance(
-                    result, Prediction
-                ) else printing.print_explanation(result)
-            if plot is not None and not isinstance(result, Prediction):
-                result.plot(_plot_path(plot, result.image, result.pixel_hash, drawn))
+            if isinstance(result, Prediction):
+                if is_printed:
+                    printing.print_prediction(result)
+                continue
+            for why in result.each():
+                if is_printed:
+                    printing.print_explanation(why)
+                if plot is not None:
+                    why.plot(_plot_path(plot, why.image, why.pixel_hash, drawn))
 
 
 @with_options(Hardware, only=(*ONE_DEVICE, "devices"))
@@ -147,6 +162,28 @@ def report(
     printing.print_lines(model.report(out, data))
     if figures is not None:
         printing.print_lines(*model.figures(figures))
+
+
+@with_options(Hardware, only=ONE_DEVICE)
+def monitor(
+    run: Run,
+    images: Images,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The page to write.")] = Path("monitor.html"),
+    as_json: Json = False,
+    **options: Any,
+) -> None:
+    """Compare new images with the training ones. The status is 1 if they have changed."""
+    _check_paths(images, None)
+    drift = antehoc.load(run, **options).monitor(images, out)
+    if as_json:
+        printing.print_json(drift.to_dict())
+    else:
+        verdict = "have changed:" if drift.changed else "show no change."
+        printing.print_lines(
+            f"The {drift.images:,} images {verdict}", *(f"  {each.message}" for each in drift.changes)
+        )
+        printing.print_lines("", f"Open {out} to see them, and those most worth labelling.")
+    raise typer.Exit(int(drift.changed))
 
 
 def review(

@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any
@@ -37,6 +37,10 @@ SubjectOption = Annotated[
         metavar="auto|BOXES",
         help="Look only at the subject: found by itself, or as in about ten boxes.",
     ),
+]
+Recall = Annotated[
+    list[str] | None,
+    typer.Option(metavar="CLASS=SHARE", help="Find this share of a class's images, such as defect=0.9."),
 ]
 NewRun = Annotated[Path, typer.Option(metavar="NEW_RUN", help="The folder to save the new model in.")]
 Overwrite = Annotated[
@@ -83,6 +87,23 @@ def with_options(
         return run
 
     return decorate
+
+
+def read_recall(texts: Sequence[str] | None) -> dict[str, float | None]:
+    """`CLASS=0.9` or `CLASS=90%`; without a share, None."""
+    recall: dict[str, float | None] = {}
+    for text in texts or ():
+        name, _, share = text.rpartition("=")
+        number = share.strip().replace(",", ".")
+        try:
+            recall[name] = (
+                float(number.removesuffix("%")) / (100 if number.endswith("%") else 1) if number else None
+            )
+        except ValueError:
+            name = ""
+        if not name:
+            raise AntehocError(f"--recall {text}: write it as CLASS=SHARE, such as defect=0.9.")
+    return recall
 
 
 def split_pair(text: str, flag: str, keys: set[str]) -> tuple[str, str]:

@@ -13,12 +13,14 @@ from antehoc.system.terminal import printable
 if TYPE_CHECKING:
     from antehoc.concepts.bank import Concepts
     from antehoc.demo.story import Act
+    from antehoc.evaluation.by_class import ClassFigures
     from antehoc.evaluation.changes import Consequences
     from antehoc.evaluation.figures import Evaluation
     from antehoc.evaluation.groups import ColumnFigures
     from antehoc.explanation.explanation import Explanation
 
 MOST_TERMS = 8
+MOST_CLASSES = 20
 MOST_FINDINGS = 3
 MOST_MISTAKES = 5
 WIDEST_COLUMN = 40
@@ -30,6 +32,8 @@ NOT_SHARES = (
     "omega",
     "attribute_f1",
     "auc",
+    "mean_average_precision",
+    "reference_mean_average_precision",
 )
 
 
@@ -58,10 +62,12 @@ def print_prediction(prediction: Prediction) -> None:
     if prediction.error is not None:
         print(printable(prediction.image), f"error: {printable(prediction.error)}", sep="\t")
         return
-    cells = [prediction.image, str(prediction.label), f"{prediction.probability:.1%}"]
+    cells = [prediction.image, " + ".join(prediction.labels or [prediction.label or "no label"])]
+    cells += [] if prediction.probability is None else [f"{prediction.probability:.1%}"]
     cells += ["unfamiliar"] if prediction.unfamiliar else []
     cells += ["no subject found"] if prediction.subject_found is False else []
     cells += [f"{key}={value:.2f}" for key, value in (prediction.activations or {}).items() if value]
+    cells += [f"{name}={value:.1%}" for name, value in (prediction.probabilities or {}).items()]
     print(*map(printable, cells), sep="\t")
 
 
@@ -88,46 +94,98 @@ def print_explanation(why: "Explanation") -> None:
 
 
 def print_headline(evaluation: "Evaluation") -> None:
-    """Where classes are uneven, plain accuracy can be high with a class given up, so it does not lead."""
-    if evaluation.uneven:
-        rows = _figure_rows(evaluation, ["images", "balanced_accuracy", "reference_balanced_accuracy"])
-        rows += [_weakest_row(evaluation), *_figure_rows(evaluation, ["accuracy"])]
-    else:
-        rows = _figure_rows(evaluation, ["images", "accuracy", "reference_accuracy"])
+    leading = evaluation.headline
+    rows = _figure_rows(evaluation, ["images", leading, f"reference_{leading}"]) + _lead_rows(
+        evaluation, [leading]
+    )
+    if leading != "accuracy":
+        rows += [*_weakest_rows(evaluation), *_figure_rows(evaluation, ["accuracy"])]
     print_rows(rows + _figure_rows(evaluation, ["auc", "concepts", "concepts_per_answer"]))
+    print_operating_points(evaluation)
     print_findings(evaluation.findings)
 
 
 def print_evaluation(evaluation: "Evaluation") -> None:
-    rows = _figure_rows(evaluation, evaluation.figures())
+    rows = _figure_rows(evaluation, evaluation.figures()) + _lead_rows(evaluation, [evaluation.headline])
     curves = {
         "largest deleted first": evaluation.deletion_curve,
         "deleted at random": evaluation.random_deletion_curve,
         "attributes corrected": (evaluation.correction_curve or [])[:12],
     }
     rows += [(name, " ".join(f"{point:.1%}" for point in curve)) for name, curve in curves.items() if curve]
-    print_rows([*rows, _weakest_row(evaluation)])
+    print_rows([*rows, *_weakest_rows(evaluation)])
+    _print_classes(evaluation.by_class)
     if scores := sorted(evaluation.f1_by_attribute.items(), key=lambda pair: pair[1]):
         print()
         print_rows([("attribute", "F1"), *((name, f"{score:.3f}") for name, score in scores)])
+    print_operating_points(evaluation)
     print_findings(evaluation.findings)
 
 
-def _weakest_row(evaluation: "Evaluation") -> tuple[str, str]:
+def print_operating_points(evaluation: "Evaluation") -> None:
+    tested = {each.name: each for each in evaluation.by_class}
+    for point in evaluation.operating_points:
+        print_lines(
+            "",
+            f"{point.label} is set for a recall of {point.wanted:.1%}, on {point.images:,} images of it:",
+        )
+        rows = [
+            ("", "recall", "false alarms"),
+            ("held out, without that", _share(point.recall_before), _share(point.false_alarms_before)),
+            ("held out, as set", _share(point.recall), _share(point.false_alarms)),
+            ("tested", *_class_shares(tested[point.label], "recall", "false_alarms")),
+        ]
+        print_rows(rows, "  ")
+
+
+def _print_classes(classes: Sequence["ClassFigures"]) -> None:
+    weakest = sorted(classes, key=lambda each: 2 if each.recall is None else each.recall)[:MOST_CLASSES]
+    rows = [
+        (each.name, f"{each.images:,}", *_class_shares(each, "recall", "precision", "false_alarms"))
+        for each in weakest
+    ]
+    print()
+    print_rows([("class", "images", "recall", "precision", "false alarms"), *rows])
+    if len(classes) > MOST_CLASSES:
+        print(f"--json has the other {len(classes) - MOST_CLASSES:,}.")
+
+
+def _class_shares(figures: "ClassFigures", *names: str) -> list[str]:
+    return [_share(getattr(figures, name), figures.intervals.get(name)) for name in names]
+
+
+def _share(share: float | None, interval: tuple[float, float] | None = None) -> str:
+    within = f" ({100 * interval[0]:.1f} to {100 * interval[1]:.1f})" if interval else ""
+    return "-" if share is None else f"{share:.1%}{within}"
+
+
+def _points(difference: float, interval: tuple[float, float]) -> str:
+    verdict = ": no clear difference" if interval[0] <= 0 <= interval[1] else ""
+    return (
+        f"{100 * difference:+z.1f} points ({100 * interval[0]:+z.1f} to {100 * interval[1]:+z.1f}){verdict}"
+    )
+
+
+def _lead_rows(evaluation: "Evaluation", names: Iterable[str]) -> list[tuple[str, str]]:
+    leads = [evaluation.leads[name] for name in names if name in evaluation.leads]
+    return [("lead over the reference", _points(each.difference, each.interval)) for each in leads]
+
+
+def _weakest_rows(evaluation: "Evaluation") -> list[tuple[str, str]]:
     name = evaluation.weakest_class
-    return "weakest class", f"{evaluation.class_accuracy[name]:.1%} ({name})"
+    return [("weakest class", f"{evaluation.class_accuracy[name]:.1%} ({name})")] if name else []
 
 
 def _figure_rows(evaluation: "Evaluation", names: Iterable[str]) -> list[tuple[str, str]]:
-    figures = evaluation.figures()
-    return [
-        (
-            name.replace("_", " "),
-            f"{round(figures[name], 3):,}" if name in NOT_SHARES else f"{figures[name]:.1%}",
+    """Brackets hold the 95% interval."""
+    figures, rows = evaluation.figures(), []
+    for name in filter(figures.__contains__, names):
+        interval = evaluation.intervals.get(name)
+        text = f"{round(figures[name], 3):,}" + (
+            f" ({interval[0]:.3f} to {interval[1]:.3f})" if interval else ""
         )
-        for name in names
-        if name in figures
-    ]
+        rows.append((name.replace("_", " "), text if name in NOT_SHARES else _share(figures[name], interval)))
+    return rows
 
 
 def print_findings(findings: Sequence[Finding]) -> None:
@@ -145,15 +203,23 @@ def print_findings(findings: Sequence[Finding]) -> None:
 def print_column(title: str, figures: "ColumnFigures", concepts: "Concepts") -> None:
     rows = [(title, "images", "accuracy", "balanced", "weakest class")]
     for each in figures.values:
-        name = min(each.class_accuracy, key=each.class_accuracy.__getitem__)
-        weakest = f"{each.class_accuracy[name]:.1%} ({name}, {each.class_images[name]:,} images)"
+        name = min(each.class_accuracy, key=each.class_accuracy.__getitem__, default="")
+        weakest = name and f"{each.class_accuracy[name]:.1%} ({name}, {each.class_images[name]:,} images)"
         rows.append(
-            (each.value, f"{each.images:,}", f"{each.accuracy:.1%}", f"{each.balanced_accuracy:.1%}", weakest)
+            (
+                each.value,
+                f"{each.images:,}",
+                _share(each.accuracy, each.interval),
+                f"{each.balanced_accuracy:.1%}",
+                weakest,
+            )
         )
     print()
     print_rows(rows)
     worst = figures.worst_group
-    print_lines(f"Worst group: {worst.accuracy:.1%} ({worst.label} with {title} {worst.value})", "")
+    print_lines(
+        f"Worst group: {_share(worst.accuracy, worst.interval)}, {worst.label} with {title} {worst.value}", ""
+    )
     dependent = [
         (concepts.find(each.concept).title, f"{each.dependence:.0%}", each.strongest_in)
         for each in figures.concepts[:MOST_TERMS]
@@ -164,9 +230,6 @@ def print_column(title: str, figures: "ColumnFigures", concepts: "Concepts") -> 
 
 
 def print_consequences(found: "Consequences", concepts: "Concepts") -> None:
-    def share(accuracy: float | None) -> str:
-        return "-" if accuracy is None else f"{accuracy:.1%}"
-
     names = {each.id: each.name for each in (*found.removed, *concepts) if each.name}
 
     def listed(ids: Iterable[str]) -> str:
@@ -177,8 +240,8 @@ def print_consequences(found: "Consequences", concepts: "Concepts") -> None:
             each.name,
             listed(each.dropped),
             listed(each.added),
-            share(each.accuracy_before),
-            share(each.accuracy_after),
+            _share(each.accuracy_before),
+            _share(each.accuracy_after),
         )
         for each in found.classes
     ]
@@ -194,8 +257,16 @@ def print_consequences(found: "Consequences", concepts: "Concepts") -> None:
     print(f"\nOn the same {found.images:,} test images:")
     print_rows(
         [
-            ("", "before", "after"),
-            *((each.name, share(each.before), share(each.after)) for each in found.figures),
+            ("", "before", "after", ""),
+            *(
+                (
+                    each.name,
+                    _share(each.before),
+                    _share(each.after),
+                    _points(each.after - each.before, each.interval) if each.interval else "",
+                )
+                for each in found.figures
+            ),
         ],
         "  ",
     )

@@ -17,9 +17,11 @@ from antehoc.cli.options import (
     Json,
     NewRun,
     Overwrite,
+    Recall,
     ReviewFile,
     Run,
     SubjectOption,
+    read_recall,
     split_pair,
     with_options,
 )
@@ -49,6 +51,7 @@ def train(
     out: Annotated[Path, typer.Option(metavar="RUN", help="The folder to save the model in.")],
     attributes: AttributeTable = None,
     subject: SubjectOption = None,
+    recall: Recall = None,
     review: ReviewFile = None,
     config: Config = None,
     resume: Annotated[
@@ -60,6 +63,7 @@ def train(
 ) -> None:
     """Train a model, and write its report."""
     options |= {"attributes": attributes, "subject": subject, "review": review, "config": config}
+    options["recall"] = {name: share for name, share in read_recall(recall).items() if share is not None}
     try:
         model = antehoc.train(data, out, resume=resume, overwrite=overwrite, **options)
     except KeyboardInterrupt:
@@ -95,6 +99,7 @@ def edit(
         str | None,
         typer.Option(metavar="COLUMN", help="Fit so that it stops predicting the class; '' for none."),
     ] = None,
+    recall: Recall = None,
     undo: Annotated[
         list[str] | None,
         typer.Option(metavar="CONCEPT|subject", help="Take back the run's edits of it."),
@@ -121,6 +126,7 @@ def edit(
         subject=subject,
         teach=_lessons(teach or ()),
         balance_by=balance_by,
+        recall=read_recall(recall),
         undo=undo or (),
         out=out,
         data=data,
@@ -166,6 +172,7 @@ def _print_result(new: "Classifier", as_json: bool) -> None:
         print("Only names or labels have changed, and no answer has.")
     else:
         printing.print_consequences(consequences, new.concepts)
+        printing.print_operating_points(new.test_figures)
         printing.print_findings(new.run.info.findings)
     printing.print_lines("", f"Open {Path(new.folder or '') / 'report.html'} to check the result.")
 

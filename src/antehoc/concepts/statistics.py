@@ -32,13 +32,11 @@ STRONGEST = 5
 WEAKER = (0.9, 0.3, 0.6)  # the ranks of further examples, as shares of the images that show a trace of it
 ILLUSTRATED = 6  # a class's concepts with the most evidence get examples from that class
 MANY_CONCEPTS = 600  # beyond this, there are no weaker examples, and one a class in place of two
-UNFAMILIAR = 0.3  # of the evidence that a typical training image has
 
 
 class Statistics(NamedTuple):
     concepts: Concepts
     evidence: Floats  # (classes, concepts): mean contribution on the images that get the class as answer
-    familiar_from: float
 
 
 class _Places(NamedTuple):
@@ -56,19 +54,18 @@ def concept_statistics(
 
     With `only_new`, a concept that has examples stays as it is.
     """
-    train, task = balanced_sample(train, SURVEYED_IMAGES), predictor.net.task
-    evidence, answers = np.zeros((len(train.classes), len(concepts))), np.zeros(len(train.classes))
+    train = balanced_sample(train, SURVEYED_IMAGES)
 
     def keep(outputs: Outputs, _: slice) -> Arrays:
-        return {
-            name: getattr(outputs, name)
-            for name in ("activations", "familiarity", "answers", "contributions")
-        }
+        return {name: getattr(outputs, name) for name in ("activations", "found", "contributions")}
 
     found = predictor.gather(train.pictures, keep)
-    np.add.at(evidence, found["answers"], found["contributions"])
-    np.add.at(answers, found["answers"], 1)
-    evidence /= answers.clip(min=1)[:, None]
+    answered = found["found"].T.astype(np.float32)
+    if (weights := predictor.net.classifier.shared_weights()) is None:
+        evidence = answered @ found["contributions"]
+    else:
+        evidence = answered @ found["activations"] * weights.detach().cpu().numpy()
+    evidence /= answered.sum(1, keepdims=True).clip(min=1)
 
     activations, members = found["activations"], train.members
     users = (evidence > 0) & ((-evidence).argsort(1, kind="stable").argsort(1) < ILLUSTRATED)
@@ -88,9 +85,7 @@ def concept_statistics(
                 concept, signature=to_signature(torch.stack(places.patches[column]).mean(0), space)
             )
         described[column] = replace(concept, examples=examples[column], border_share=border_share)
-    has_evidence = found["answers"] != task.normal
-    typical = float(np.median(found["familiarity"][has_evidence])) if has_evidence.any() else 0.0
-    return Statistics(Concepts(described), evidence, max(UNFAMILIAR * typical, 1e-6))
+    return Statistics(Concepts(described), evidence)
 
 
 def _with_shares(

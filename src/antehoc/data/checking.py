@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -137,7 +138,7 @@ def _repeats(dataset: Dataset, photos: NDArray[np.int64]) -> tuple[NDArray[np.bo
             continue
         name, split, earlier = dataset.pictures[row].name, dataset.splits[row], dataset.splits[original]
         message = f"{name} is the same photo as {dataset.pictures[original].name}"
-        if dataset.labels[row] != dataset.labels[original]:
+        if dataset.labels_of(row) != dataset.labels_of(original):
             message += f", but labelled {dataset.label(row)!r} and not {dataset.label(original)!r}"
         if split in ("val", "test") and split != earlier:
             kept[row] = False
@@ -164,10 +165,9 @@ def _straddling(dataset: Dataset) -> list[Note]:
 
 
 def _without_empty_classes(dataset: Dataset) -> Dataset:
-    present, labels = np.unique(dataset.labels, return_inverse=True)
-    classes = tuple(dataset.classes[label] for label in present)
+    classes = tuple(compress(dataset.classes, dataset.class_sizes))
     notes = [
         Note("warning", name, f"The class {name!r} has no usable image and is left out.")
         for name in sorted(set(dataset.classes) - set(classes))
     ]
-    return replace(dataset, classes=classes, labels=labels.astype(np.int64)).noted(*notes)
+    return dataset.in_classes(classes).noted(*notes)

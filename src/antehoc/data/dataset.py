@@ -1,6 +1,6 @@
 """Labelled images, in the one shape that every source is read into."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -11,6 +11,11 @@ from numpy.typing import NDArray
 from antehoc.data.notes import Note
 
 SPLITS = ("train", "val", "test")
+
+
+def spelled(labels: Iterable[str]) -> str:
+    """An image's labels as one text."""
+    return " + ".join(labels) or "no label"
 
 
 @dataclass(frozen=True)
@@ -68,29 +73,56 @@ class Dataset:
     )  # the table's other columns, as text
     grouped_by: str = ""  # the column among those that gave the groups
     emphasis: NDArray[np.float32] | None = None  # (images,): how much each counts within its class
+    # With several labels an image, (images, classes). `labels` then has each image's rarest, or one past the
+    # last for none, and serves only to draw samples and splits in which every label has its say.
+    tags: NDArray[np.bool_] | None = None
 
     def __len__(self) -> int:
         return len(self.pictures)
 
     def label(self, row: int) -> str:
-        return self.classes[self.labels[row]]
+        """For people."""
+        return spelled(self.labels_of(row))
+
+    def labels_of(self, row: int) -> tuple[str, ...]:
+        if self.tags is None:
+            return (self.classes[self.labels[row]],)
+        return tuple(self.classes[label] for label in np.flatnonzero(self.tags[row]))
+
+    @property
+    def members(self) -> NDArray[np.bool_]:
+        """(images, classes): whether the image has that label."""
+        return self.labels[:, None] == np.arange(len(self.classes)) if self.tags is None else self.tags
+
+    def rows_of(self, label: int) -> NDArray[np.int64]:
+        return np.flatnonzero(self.labels == label if self.tags is None else self.tags[:, label])
+
+    @property
+    def class_sizes(self) -> NDArray[np.int64]:
+        return (
+            np.bincount(self.labels, minlength=len(self.classes)) if self.tags is None else self.tags.sum(0)
+        )
 
     @property
     def learned_splits(self) -> tuple[str, ...]:
         """Validation images that antehoc set aside are the user's training images, and may be learned too."""
         return ("train", "val") if "val" in self.made_splits else ("train",)
 
-    def labels_of(self, row: int) -> tuple[str, ...]:
-        return (self.label(row),)
+    def tagged(self, tags: NDArray[np.bool_]) -> Self:
+        """With any number of labels an image."""
+        sizes = np.where(tags, tags.sum(0), len(tags) + 1)
+        rarest = np.where(tags.any(1), sizes.argmin(1), tags.shape[1])
+        return replace(self, tags=tags, labels=rarest.astype(np.int64))
 
-    @property
-    def members(self) -> NDArray[np.bool_]:
-        """(images, classes): whether the image has that label."""
-        return self.labels[:, None] == np.arange(len(self.classes))
-
-    @property
-    def class_sizes(self) -> NDArray[np.int64]:
-        return np.bincount(self.labels, minlength=len(self.classes))
+    def in_classes(self, classes: tuple[str, ...]) -> Self:
+        """The same labels, numbered by other classes. Those lack none that an image has."""
+        numbers = {name: place for place, name in enumerate(classes)}
+        places = np.array([numbers.get(name, -1) for name in self.classes], dtype=np.int64)
+        if self.tags is None:
+            return replace(self, classes=classes, labels=places[self.labels])
+        tags = np.zeros((len(self), len(classes)), bool)
+        tags[:, places[places >= 0]] = self.tags[:, places >= 0]
+        return replace(self, classes=classes).tagged(tags)
 
     def names(self, chosen: NDArray[np.bool_]) -> list[str]:
         return [self.pictures[row].name for row in np.flatnonzero(chosen)]
@@ -114,6 +146,7 @@ class Dataset:
             attributes=self.attributes and replace(self.attributes, values=self.attributes.values[index]),
             metadata={title: cells[index] for title, cells in self.metadata.items()},
             emphasis=None if self.emphasis is None else self.emphasis[index],
+            tags=None if self.tags is None else self.tags[index],
         )
 
     def scaled(self, scale: Scale | None) -> Self:

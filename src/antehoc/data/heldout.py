@@ -1,6 +1,7 @@
 """The images to judge a trained model on."""
 
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -30,15 +31,14 @@ def new_test_split(data: Any, attributes: Any, options: DataOptions, trained_on:
     dataset = check(read_for_run(data, attributes, options), trained_on)
     if "test" in dataset.splits:
         dataset = dataset.split("test")
-    names = {dataset.classes[label] for label in dataset.labels.tolist()}
+    names = set(compress(dataset.classes, dataset.class_sizes))
     if strangers := sorted(names - set(trained_on.classes)):
         raise AntehocError(
             f"The model does not know the class {strangers[0]!r}; "
             f"it has {', '.join(trained_on.classes[:10])}. "
             "Remove or rename the classes that it was not trained on."
         )
-    places = np.array([trained_on.classes.index(name) if name in names else -1 for name in dataset.classes])
-    dataset = replace(dataset, classes=trained_on.classes, labels=places[dataset.labels])
+    dataset = dataset.in_classes(trained_on.classes)
     if (given := trained_on.attributes) is not None:
         found = dataset.attributes
         aligned = align(found, given) if found else _recalled(dataset, trained_on, given)

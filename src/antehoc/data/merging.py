@@ -78,7 +78,7 @@ def _with_old_facts(data: Dataset, repeated: Dataset) -> Dataset:
 
 def _joined(old: Dataset, new: Dataset) -> Dataset:
     classes = tuple(sorted({*old.classes, *new.classes}))
-    labels = [np.array([classes.index(name) for name in each.classes])[each.labels] for each in (old, new)]
+    old, new = old.in_classes(classes), new.in_classes(classes)
     metadata = {
         title: np.concatenate(
             [each.metadata.get(title, np.full(len(each), "", object)) for each in (old, new)]
@@ -93,10 +93,10 @@ def _joined(old: Dataset, new: Dataset) -> Dataset:
         and new.attributes
         and replace(old.attributes, values=np.concatenate([old.attributes.values, new.attributes.values]))
     )
-    return Dataset(
+    both = Dataset(
         pictures=(*old.pictures, *new.pictures),
         classes=classes,
-        labels=np.concatenate(labels),
+        labels=np.concatenate([old.labels, new.labels]),
         splits=np.concatenate([old.splits, new.splits]),
         groups=groups,
         attributes=attributes,
@@ -105,3 +105,4 @@ def _joined(old: Dataset, new: Dataset) -> Dataset:
         metadata=metadata,
         grouped_by=grouped_by,
     )
+    return both if old.tags is None else both.tagged(np.concatenate([old.members, new.members]))

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from antehoc.config import DataOptions
 from antehoc.data.dataset import Dataset
+from antehoc.data.groups import group_numbers
 from antehoc.data.readers.sources import read_for_run
 from antehoc.data.tables.matching import link_images
 from antehoc.data.tables.table import plain
@@ -31,6 +32,12 @@ def categories(cells: NDArray[np.object_]) -> tuple[list[str], NDArray[np.int64]
     values = list(dict.fromkeys(named.values()))
     places = {text: values.index(value) for text, value in named.items()}
     return values, np.array([places[text] for text in cells], dtype=np.int64)
+
+
+def column_groups(dataset: Dataset) -> NDArray[np.int64]:
+    """Equal numbers for the images of one patient, or whatever the table's column of groups holds."""
+    cells = dataset.metadata.get(dataset.grouped_by)
+    return np.arange(len(dataset)) if cells is None else group_numbers(cells.tolist())
 
 
 def usual_columns(dataset: Dataset) -> list[str]:
@@ -56,6 +63,10 @@ def with_column(dataset: Dataset, name: str, source: Any, options: DataOptions) 
 
 def balanced_by(dataset: Dataset, title: str) -> Dataset:
     """With weights under which the classes have the column's values in the same shares, where they can."""
+    if dataset.tags is not None:
+        raise AntehocError(
+            "Images with several labels cannot be balanced by a column. Leave --balance-by out."
+        )
     values, places = categories(dataset.metadata[title])
     learned = dataset.splits != "test"
     counts = np.zeros((len(dataset.classes), len(values)))

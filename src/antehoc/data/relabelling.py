@@ -28,14 +28,16 @@ def combined(relabels: Iterable[Relabel]) -> tuple[Relabel, ...]:
 def relabelled(dataset: Dataset, relabels: Iterable[Relabel]) -> Dataset:
     """With the corrections of the images that still have the label that was found wrong."""
     by_key = {each.key: each for each in relabels}
-    labels = dataset.labels.copy()
-    for row, picture in enumerate(dataset.pictures if by_key else ()):
+    if not by_key:
+        return dataset
+    members = dataset.members.copy()
+    for row, picture in enumerate(dataset.pictures):
         each = by_key.get(picture.key)
         if each is None or set(each.was) != set(dataset.labels_of(row)):
             continue
         for name in set(each.labels) - set(dataset.classes):
             raise unknown("class", name, dataset.classes)
-        if len(each.labels) != 1:
+        if dataset.tags is None and len(each.labels) != 1:
             raise AntehocError(f"The review gives {each.image} {len(each.labels)} labels. Give it one.")
-        labels[row] = dataset.classes.index(each.labels[0])
-    return replace(dataset, labels=labels)
+        members[row] = [name in each.labels for name in dataset.classes]
+    return replace(dataset, labels=members.argmax(1)) if dataset.tags is None else dataset.tagged(members)

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +35,7 @@ class OtherColumns:
 
 class Sample(NamedTuple):
     picture: Picture
-    label: str
+    label: str | tuple[str, ...]  # a tuple where an image may have any number
     split: str = ""
     group: str = ""
     row: tuple[OtherColumns, int] | None = None
@@ -61,7 +62,8 @@ def assemble(samples: Sequence[Sample], origin: str, notes: Iterable[Note] = ())
     if not samples:
         raise AntehocError(f"{origin} holds no labelled images. Give at least one image with its class.")
     # macOS and Windows store accents differently; both spellings look the same, so they are one class.
-    composed = {label: unicodedata.normalize("NFC", label) for label in sorted({s.label for s in samples})}
+    lists = [(each.label,) if isinstance(each.label, str) else each.label for each in samples]
+    composed = {label: unicodedata.normalize("NFC", label) for label in sorted(set(chain(*lists)))}
     spelling = {same: label for label, same in composed.items()}
     classes = tuple(sorted(spelling.values()))
     if len(classes) > MAX_CLASSES:
@@ -70,16 +72,29 @@ def assemble(samples: Sequence[Sample], origin: str, notes: Iterable[Note] = ())
             "Check that the labels are classes and not ids."
         )
     number = {name: index for index, name in enumerate(classes)}
-    return Dataset(
+    if not classes:
+        raise AntehocError(f"No image of {origin} has a label. Give at least one image with its class.")
+    numbers = [[number[spelling[composed[label]]] for label in labels] for labels in lists]
+    dataset = Dataset(
         pictures=tuple(sample.picture for sample in samples),
         classes=classes,
-        labels=np.array([number[spelling[composed[sample.label]]] for sample in samples], dtype=np.int64),
+        labels=np.array([each[0] if each else 0 for each in numbers], dtype=np.int64),
         splits=np.array([sample.split for sample in samples], dtype="U5"),
         groups=group_numbers([sample.group for sample in samples]),
         notes=(*notes, *_lookalikes(classes)),
         metadata=_metadata(samples),
         grouped_by=next((sample.row[0].group for sample in samples if sample.row), ""),
     )
+    if all(isinstance(sample.label, str) for sample in samples):
+        return dataset
+    return dataset.tagged(as_tags(numbers, len(classes)))
+
+
+def as_tags(numbers: Sequence[Sequence[int]], classes: int) -> NDArray[np.bool_]:
+    """(images, classes), from the numbers of each image's labels."""
+    tags = np.zeros((len(numbers), classes), bool)
+    tags[np.repeat(np.arange(len(numbers)), list(map(len, numbers))), list(chain(*numbers))] = True
+    return tags
 
 
 def _metadata(samples: Sequence[Sample]) -> dict[str, NDArray[np.object_]]:

@@ -25,16 +25,16 @@ def assign_splits(dataset: Dataset, seed: int) -> Dataset:
             "Give a folder with a folder for each class, or a table with two or more labels."
         )
     splits = _settled(dataset)
-    counts = np.bincount(dataset.labels[splits == "train"], minlength=len(dataset.classes))
+    counts = np.bincount(dataset.labels[splits == "train"], minlength=len(dataset.classes) + 1)
     if np.count_nonzero(counts) < 2:
         raise AntehocError(
             "The train split has fewer than two classes, and a classifier needs at least two classes. "
             "Add training images, or remove the splits to have them drawn."
         )
     missing = [name for name in ("test", "val") if name not in splits]
-    notes = _thin_classes(dataset, counts)
+    notes = _thin_classes(dataset, splits)
     groups = _shuffled_groups(dataset, splits, seed) if missing else []
-    cap = max(MOST_VAL, VAL_PER_CLASS * len(counts))
+    cap = max(MOST_VAL, VAL_PER_CLASS * len(dataset.classes))
     shares = {"test": SHARE, "val": min(SHARE, cap / counts.sum())}
     left = counts.tolist()
     for name in missing:
@@ -64,7 +64,7 @@ def extend_splits(dataset: Dataset, is_new: NDArray[np.bool_], seed: int) -> Dat
         splits[is_new & np.isin(dataset.groups, dataset.groups[~is_new & (splits == name)])] = name
     splits = _settled(replace(dataset, splits=splits))
     groups = _shuffled_groups(dataset, np.where(is_new, splits, "old"), seed)
-    classes = len(dataset.classes)
+    classes = len(dataset.classes) + 1  # the last is for images without a label
     counts = np.bincount(dataset.labels[is_new & (splits == "train")], minlength=classes)
     left = np.bincount(dataset.labels[splits == "train"], minlength=classes).tolist()
     for name in ("test", "val"):
@@ -74,7 +74,7 @@ def extend_splits(dataset: Dataset, is_new: NDArray[np.bool_], seed: int) -> Dat
             groups, dataset.labels.tolist(), _quotas(counts * (is_drawn | is_lacking), SHARE), left
         )
         splits[drawn] = name
-    notes = _thin_classes(dataset, np.array(left))
+    notes = _thin_classes(dataset, splits)
     return replace(dataset, splits=splits, notes=tuple(dict.fromkeys((*dataset.notes, *notes))))
 
 
@@ -87,7 +87,8 @@ def _settled(dataset: Dataset) -> NDArray[np.str_]:
     return splits
 
 
-def _thin_classes(dataset: Dataset, counts: NDArray[np.int64]) -> list[Note]:
+def _thin_classes(dataset: Dataset, splits: NDArray[np.str_]) -> list[Note]:
+    counts = replace(dataset, splits=splits).split("train").class_sizes
     messages = (
         "The class {!r} has no training image, so the model will never answer with it.",
         "The class {!r} has only one training image. It stays in training; add more to learn it well.",

@@ -2,30 +2,32 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from antehoc.concepts.examples import thumbnail
-from antehoc.data.dataset import Dataset
+from antehoc.data.dataset import Dataset, spelled
 from antehoc.data.heldout import own_test_split
 from antehoc.data.images.decoding import decode
-from antehoc.data.metadata import usual_columns
+from antehoc.data.metadata import column_groups, usual_columns
 from antehoc.errors import ImageError
+from antehoc.evaluation import metrics
 from antehoc.evaluation.changes import ChangedAnswer, ClassChange, Consequences, FigureChange, RemovedConcept
 from antehoc.evaluation.groups import value_figures, worst_group
-from antehoc.evaluation.metrics import balanced_accuracy
-from antehoc.model.predictor import Outputs, Predictor
+from antehoc.evaluation.intervals import lead
+from antehoc.model.predictor import Predictor
 from antehoc.storage.run import Run
-from antehoc.system.arrays import Arrays, Floats
+from antehoc.system.arrays import Floats
 
 PICTURED_ANSWERS = 60
 CROPS = 4
 
 
 class Answers(NamedTuple):
-    labels: NDArray[np.int64]  # among the new run's classes
+    found: NDArray[np.bool_]  # (images, the new run's classes)
     probabilities: Floats
 
 
@@ -35,15 +37,15 @@ def consequences(old: Run, new: Run, *predictors: Predictor) -> Consequences:
     before, after = (_answers(run, each, test) for run, each in zip((old, new), predictors, strict=True))
     keys = {picture.key for picture in own_test_split(old.dataset).pictures}
     is_shared = np.array([picture.key in keys for picture in test.pictures])
-    is_known = np.isin(np.array(test.classes)[test.labels], old.info.classes)
+    is_known = ~test.members[:, ~np.isin(test.classes, old.info.classes)].any(1)
     shared = np.flatnonzero(is_shared & is_known if (is_shared & is_known).any() else is_known)
-    changed = _changed_answers(test, shared, before, after, new)
     olds, news = ({each.id: each for each in run.info.concepts} for run in (old, new))
     gone = [each for key, each in olds.items() if key not in news]
+    changed = _changed_rows(test, shared, before, after, new)
     return Consequences(
         run=new.info.id,
         images=len(shared),
-        figures=tuple(_figures(test.take(shared), before.labels[shared], after.labels[shared])),
+        figures=tuple(_figures(test.take(shared), before.found[shared], after.found[shared])),
         classes=tuple(sorted(_classes(old, new, test, shared, before, after, changed), key=_gain)),
         removed=tuple(
             RemovedConcept(each.id, each.name, tuple(one.crop for one in each.examples[:CROPS]))
@@ -53,55 +55,67 @@ def consequences(old: Run, new: Run, *predictors: Predictor) -> Consequences:
         unnamed={
             key: each.name for key, each in olds.items() if each.name and key in news and not news[key].name
         },
-        answers=changed,
+        answers=tuple(
+            _changed_answer(test, row, before, after, new, pictured=rank < PICTURED_ANSWERS)
+            for rank, row in enumerate(changed)
+        ),
     )
 
 
 def _answers(run: Run, predictor: Predictor, test: Dataset) -> Answers:
-    def keep(outputs: Outputs, _: slice) -> Arrays:
-        probabilities = run.net.task.probabilities(outputs.logits)
-        return {
-            "answer": outputs.answers,
-            "sureness": probabilities[np.arange(len(probabilities)), outputs.answers],
-        }
-
-    found = predictor.gather(test.pictures, keep)
-    places = np.array([test.classes.index(name) for name in run.info.classes])
-    return Answers(places[found["answer"]], found["sureness"])
+    answers = predictor.gather(test.pictures, lambda outputs, _: metrics.answers(run.net.task, outputs))
+    found = np.zeros((len(test), len(test.classes)), bool)
+    found[:, [test.classes.index(name) for name in run.info.classes]] = answers["found"]
+    return Answers(found, answers["probability"])
 
 
-def _figures(test: Dataset, *answers: NDArray[np.int64]) -> Iterator[FigureChange]:
+def _figures(test: Dataset, *founds: NDArray[np.bool_]) -> Iterator[FigureChange]:
     if not len(test):
         return
-    rights = [each == test.labels for each in answers]
-    yield FigureChange("accuracy", *(float(right.mean()) for right in rights))
-    yield FigureChange("balanced accuracy", *(balanced_accuracy(each, test.labels) for each in answers))
+    (was_right, is_right), groups = (
+        (metrics.is_right(each, test.members) for each in founds),
+        column_groups(test),
+    )
+    yield FigureChange(
+        "accuracy",
+        float(was_right.mean()),
+        float(is_right.mean()),
+        lead(is_right, was_right, groups).interval,
+    )
+    before, after = (metrics.balanced_accuracy(each, test) for each in founds)
+    interval = lead(is_right, was_right, groups, test.labels).interval if test.tags is None else None
+    yield FigureChange("balanced accuracy", before, after, interval)
     for title in usual_columns(test):
-        worst = (worst_group(value_figures(test, title, right)).accuracy for right in rights)
-        yield FigureChange(f"worst group by {title}", *worst)
+        before, after = (worst_group(value_figures(test, title, each)).accuracy for each in founds)
+        yield FigureChange(f"worst group by {title}", before, after)
 
 
-def _changed_answers(
+def _changed_rows(
     test: Dataset, rows: NDArray[np.int64], before: Answers, after: Answers, new: Run
-) -> tuple[ChangedAnswer, ...]:
+) -> list[int]:
     """New mistakes come first, led by those that now pass as normal; in each kind the surest lead."""
+    was_right, is_right = (metrics.is_right(each.found, test.members) for each in (before, after))
+    normal = new.net.task.normal
 
     def harm(row: int) -> tuple[bool, bool, bool, float]:
-        was_right, is_right = before.labels[row] == test.labels[row], after.labels[row] == test.labels[row]
-        passes = not is_right and after.labels[row] == new.net.task.normal
-        return was_right, not is_right, passes, after.probabilities[row]
+        passes = not is_right[row] and normal is not None and after.found[row, normal]
+        return was_right[row], not is_right[row], passes, after.probabilities[row]
 
-    changed: list[ChangedAnswer] = []
-    for row in sorted(rows[before.labels[rows] != after.labels[rows]], key=harm, reverse=True):
-        picture = ""
-        if len(changed) < PICTURED_ANSWERS:
-            with suppress(ImageError):  # the cache may know an image that is gone
-                picture = thumbnail(*decode(test.pictures[row], 256), new.info.geometry, 1.5)
-        truth, was, now = (test.classes[labels[row]] for labels in (test.labels, before.labels, after.labels))
-        was_sure, now_sure = (round(float(each.probabilities[row]), 4) for each in (before, after))
-        name, key = test.pictures[row].name, test.pictures[row].key
-        changed.append(ChangedAnswer(name, truth, was, now, was_sure, now_sure, picture, key))
-    return tuple(changed)
+    return sorted(
+        rows[~metrics.is_right(before.found[rows], after.found[rows])].tolist(), key=harm, reverse=True
+    )
+
+
+def _changed_answer(
+    test: Dataset, row: int, before: Answers, after: Answers, new: Run, *, pictured: bool
+) -> ChangedAnswer:
+    image, picture = test.pictures[row], ""
+    if pictured:
+        with suppress(ImageError):  # the cache may know an image that is gone
+            picture = thumbnail(*decode(image, 256), new.info.geometry, 1.5)
+    was, now = (spelled(compress(test.classes, each.found[row])) for each in (before, after))
+    was_sure, now_sure = (round(float(each.probabilities[row]), 4) for each in (before, after))
+    return ChangedAnswer(image.name, test.label(row), was, now, was_sure, now_sure, picture, image.key)
 
 
 def _classes(
@@ -111,23 +125,23 @@ def _classes(
     shared: NDArray[np.int64],
     before: Answers,
     after: Answers,
-    changed: Sequence[ChangedAnswer],
+    changed: Sequence[int],
 ) -> Iterator[ClassChange]:
     """A new class is judged on all its test images."""
-    used = _used(old)
+    used, members = _used(old), test.members
     for label, (name, has) in enumerate(_used(new).items()):
         had = used.get(name, [])
-        rows = shared[test.labels[shared] == label] if name in used else np.flatnonzero(test.labels == label)
+        rows = shared[members[shared, label]] if name in used else test.rows_of(label)
+        was, now = before.found[:, label], after.found[:, label]
+        own = [row for row in changed if members[row, label] and was[row] != now[row]]
         change = ClassChange(
             name,
             dropped=tuple(key for key in had if key not in has),
             added=tuple(key for key in has if key not in had),
-            accuracy_before=float(np.mean(before.labels[rows] == label))
-            if len(rows) and name in used
-            else None,
-            accuracy_after=float(np.mean(after.labels[rows] == label)) if len(rows) else None,
-            now_wrong=tuple(each.image for each in changed if each.before == each.truth == name),
-            now_right=tuple(each.image for each in changed if each.after == each.truth == name),
+            accuracy_before=float(was[rows].mean()) if len(rows) and name in used else None,
+            accuracy_after=float(now[rows].mean()) if len(rows) else None,
+            now_wrong=tuple(test.pictures[row].name for row in own if was[row]),
+            now_right=tuple(test.pictures[row].name for row in own if now[row]),
         )
         if change.dropped or change.added or change.now_wrong or change.now_right:
             yield change

@@ -1,7 +1,7 @@
 """Making a corrected run out of a run."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +24,7 @@ from antehoc.storage.run import Run
 from antehoc.storage.run_info import RunInfo
 from antehoc.system.files import to_json
 from antehoc.system.tensors import short_checksum
+from antehoc.training.operating import check_recall
 
 
 class Teaching(NamedTuple):
@@ -46,12 +47,13 @@ class Edit:
     undone: Sequence[Correction] = ()  # parts of the run's own edits
     drops_subject: bool = False
     labels: Sequence[Relabel] = ()
+    recall: Mapping[str, float | None] = field(default_factory=dict)  # None ends an operating point
 
     @property
     def needs_refit(self) -> bool:
         removes = any(each.removes for each in (*self.corrections, *self.undone))
         refocuses = self.subject is not None or self.drops_subject
-        return removes or refocuses or bool(self.lessons) or self.balance_by is not None
+        return removes or refocuses or bool(self.lessons or self.recall) or self.balance_by is not None
 
     def __bool__(self) -> bool:
         return bool(self.needs_refit or self.corrections or self.undone or self.labels)
@@ -74,7 +76,7 @@ def apply_edit(run: Run, edit: Edit, extractor: FeatureExtractor) -> Run:
             source = info.source if edit.data is None else edit.data
             dataset, balance_by = with_column(dataset, balance_by, source, info.settings)
         info = replace(info, settings=replace(info.settings, balance_by=balance_by or None))
-        return refitted(run, info, dataset, revision, extractor, edit.labels)
+        return refitted(run, info, dataset, revision, extractor, edit.labels, edit.recall)
     except ImageError as error:
         raise ImageError(
             f"{error} An edit needs the training images: say where they are now with --data."
@@ -112,6 +114,7 @@ def revision_of(run: Run, edit: Edit) -> Revision:
         drops_subject=edit.drops_subject,
     )
     run.info.method.check_revision(revision)
+    check_recall(edit.recall, run.info.classes)
     if revision.subject is not None:
         check_backbone(run.net.backbone)
     return revision

@@ -1,6 +1,6 @@
 """What edits and updates share: a run is fitted again, and set beside what it was."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import torch
@@ -21,6 +21,7 @@ from antehoc.storage.run_info import RunInfo
 from antehoc.system.files import to_json
 from antehoc.tasks import Task
 from antehoc.training.job import Job
+from antehoc.training.operating import shift_biases
 
 
 def refitted(
@@ -30,23 +31,35 @@ def refitted(
     revision: Revision,
     extractor: FeatureExtractor,
     labels: Sequence[Relabel] = (),
+    recall: Mapping[str, float | None] | None = None,
 ) -> Run:
     """`info` has the edits and settings that are to hold; `old` stays as it is."""
     net, settings = old.net.copy(), info.settings
+    shift_biases(net, info.classes, info.operating_points, -1)
     if dataset.classes != info.classes:
         net.move_classes(
             torch.tensor([dataset.classes.index(name) for name in info.classes]), len(dataset.classes)
         )
-        net.set_task(Task.of(dataset.classes, settings.normal, both_sides=False))
+        net.set_task(Task.of(dataset.classes, settings, both_sides=False))
     corrected = weighted(relabelled(dataset, labels), settings)
     if revision.is_local:  # its candidates, and so their ids, must not depend on the rest of the edit
         dataset = weighted(dataset, settings)
     else:  # the regularisation is chosen again, unless it was given
         dataset, settings = corrected, replace(settings, anchoring=info.plan.settings.anchoring)
     job = Job(Predictor(net, extractor), dataset, settings, info.edits)
-    settings, concepts = info.method.refit(job, Concepts(info.concepts), revision, info.concepts_made)
+    concepts = Concepts(info.concepts)
+    if revision:
+        settings, concepts = info.method.refit(job, concepts, revision, info.concepts_made)
+    wanted = {name: share for name, share in {**info.recall, **(recall or {})}.items() if share is not None}
+    points = info.method.meet_recall(replace(job, dataset=corrected, settings=settings), wanted)
     before = info
-    info = replace(info, settings=settings, classes=dataset.classes, ancestors=(*info.ancestors, info.id))
+    info = replace(
+        info,
+        settings=settings,
+        classes=dataset.classes,
+        operating_points=points,
+        ancestors=(*info.ancestors, info.id),
+    )
     sees_alike = (
         revision.is_local and not revision.banned and not revision.lessons and info.method.local_concepts
     )

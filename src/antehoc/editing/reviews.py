@@ -38,7 +38,7 @@ def apply_review(run: Run, review: Review | None, edit: Edit, extractor: Feature
     if new is run:
         raise AntehocError(
             "There is nothing to change. Give --ban, --forbid, --rename, --teach, --subject, --balance-by, "
-            "--undo or a --review with edits."
+            "--recall, --undo or a --review with edits."
         )
     return across_stages(run, new, extractor) if later else new
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from antehoc.config import parse
+from antehoc.evaluation.intervals import Interval
 from antehoc.storage.folder import CHANGES
 from antehoc.storage.run import Run
 
@@ -25,6 +26,7 @@ class FigureChange:
     name: str
     before: float
     after: float
+    interval: Interval | None = None  # at 95%, of the difference
 
 
 @dataclass(frozen=True)

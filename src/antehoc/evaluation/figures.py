@@ -6,7 +6,10 @@ from typing import TYPE_CHECKING, Any
 from antehoc.concepts.audit.finding import Finding
 from antehoc.data.heldout import SEEN
 from antehoc.data.notes import Note
+from antehoc.evaluation.by_class import ClassFigures
 from antehoc.evaluation.groups import ColumnFigures
+from antehoc.evaluation.intervals import Interval, Lead
+from antehoc.training.operating import OperatingPoint
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -47,6 +50,19 @@ class Evaluation:
     uneven: bool = False  # whether plain accuracy misleads, since classes differ in size
     by: dict[str, ColumnFigures] = field(default_factory=dict)  # by columns of the table
     f1_by_attribute: dict[str, float] = field(default_factory=dict)
+    mean_average_precision: float | None = None  # with several labels an image
+    reference_mean_average_precision: float | None = None
+    intervals: dict[str, Interval] = field(default_factory=dict)  # at 95%, by figure
+    leads: dict[str, Lead] = field(default_factory=dict)  # over the reference head, by figure
+    by_class: list[ClassFigures] = field(default_factory=list)
+    operating_points: list[OperatingPoint] = field(default_factory=list)
+
+    @property
+    def headline(self) -> str:
+        """The figure to judge by. Where classes are uneven, plain accuracy can be high with one given up."""
+        if self.mean_average_precision is not None:
+            return "mean_average_precision"
+        return "balanced_accuracy" if self.uneven and self.confusion else "accuracy"
 
     @property
     def is_on_training_images(self) -> bool:
@@ -54,7 +70,7 @@ class Evaluation:
 
     @property
     def weakest_class(self) -> str:
-        return min(self.class_accuracy, key=self.class_accuracy.__getitem__)
+        return min(self.class_accuracy, key=self.class_accuracy.__getitem__, default="")
 
     def __getitem__(self, metric: str) -> Any:
         return self.to_dict()[metric]

@@ -1,12 +1,14 @@
 """Figures for each value of a column, such as the site or the device."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
-from antehoc.data.dataset import Dataset
-from antehoc.data.metadata import categories
+from antehoc.data.dataset import Dataset, spelled
+from antehoc.data.metadata import categories, column_groups
+from antehoc.evaluation import metrics
+from antehoc.evaluation.intervals import Interval, share_interval
 from antehoc.system.arrays import Floats
 
 SMALLEST_GROUP = 10  # a smaller one is the worst only where all are
@@ -22,6 +24,8 @@ class ValueFigures:
     balanced_accuracy: float
     class_images: dict[str, int]
     class_accuracy: dict[str, float]
+    interval: Interval | None = None  # of the accuracy
+    class_intervals: dict[str, Interval] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,7 @@ class Group:
     value: str
     images: int
     accuracy: float
+    interval: Interval | None = None
 
 
 @dataclass(frozen=True)
@@ -51,10 +56,10 @@ class ColumnFigures:
 
 
 def column_figures(
-    dataset: Dataset, title: str, right: NDArray[np.bool_], activations: Floats, ids: list[str]
+    dataset: Dataset, title: str, found: NDArray[np.bool_], activations: Floats, ids: list[str]
 ) -> ColumnFigures:
     values, places = categories(dataset.metadata[title])
-    figures = value_figures(dataset, title, right)
+    figures = value_figures(dataset, title, found)
     dependence, strongest = _dependence(activations, dataset.labels, places)
     concepts = [
         Dependence(ids[column], round(float(dependence[column]), 3), values[strongest[column]])
@@ -63,17 +68,30 @@ def column_figures(
     return ColumnFigures(figures, worst_group(figures), concepts)
 
 
-def value_figures(dataset: Dataset, title: str, right: NDArray[np.bool_]) -> list[ValueFigures]:
+def value_figures(dataset: Dataset, title: str, found: NDArray[np.bool_]) -> list[ValueFigures]:
     values, places = categories(dataset.metadata[title])
     figures = []
     for place, value in enumerate(values):
-        labels, hits = dataset.labels[places == place], right[places == place]
-        counts, sums = np.bincount(labels), np.bincount(labels, hits)
-        sizes = {dataset.classes[label]: int(counts[label]) for label in np.flatnonzero(counts)}
-        shares = dict(zip(sizes, (sums[counts > 0] / counts[counts > 0]).tolist(), strict=True))
+        some, said = dataset.take(np.flatnonzero(places == place)), found[places == place]
+        right, groups, shares = (
+            metrics.is_right(said, some.members),
+            column_groups(some),
+            metrics.recalls(said, some),
+        )
+        rows = {name: some.rows_of(some.classes.index(name)) for name in shares}
         figures.append(
             ValueFigures(
-                value, len(hits), float(hits.mean()), float(np.mean([*shares.values()])), sizes, shares
+                value,
+                len(some),
+                float(right.mean()),
+                float(np.mean([*shares.values()] or [right.mean()])),
+                {name: len(own) for name, own in rows.items()},
+                shares,
+                share_interval(right, groups),
+                {
+                    name: share_interval(said[own, some.classes.index(name)], groups[own])
+                    for name, own in rows.items()
+                },
             )
         )
     return figures
@@ -81,9 +99,12 @@ def value_figures(dataset: Dataset, title: str, right: NDArray[np.bool_]) -> lis
 
 def worst_group(figures: list[ValueFigures]) -> Group:
     groups = [
-        Group(name, each.value, images, each.class_accuracy[name])
+        Group(name, each.value, images, each.class_accuracy[name], each.class_intervals.get(name))
         for each in figures
         for name, images in each.class_images.items()
+    ]
+    groups = groups or [
+        Group(spelled(()), each.value, each.images, each.accuracy, each.interval) for each in figures
     ]
     return min(groups, key=lambda group: (group.images < SMALLEST_GROUP, group.accuracy))
 

@@ -1,10 +1,12 @@
 """What is measured on each image. `docs/metrics.md` defines the metrics that these add up to."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
+from antehoc.data.dataset import Dataset
 from antehoc.model.predictor import Outputs
 from antehoc.system.arrays import Arrays, Floats
 from antehoc.tasks import Task
@@ -17,20 +19,36 @@ CALIBRATION_BINS = 15
 def answers(task: Task, outputs: Outputs) -> Arrays:
     """What each head says of a batch, and how sure it is."""
     rows = np.arange(len(outputs.answers))
+    chances, reference_chances = (
+        task.probabilities(each) for each in (outputs.logits, outputs.reference_logits)
+    )
+    sureness = [
+        np.maximum(each, 1 - each).min(1) if task.several else each.max(1)
+        for each in (chances, reference_chances)
+    ]
     return {
         "answer": outputs.answers,
-        "concept_answer": outputs.concept_answers,
-        "reference_answer": outputs.reference_answers,
-        "probability": task.probabilities(outputs.logits)[rows, outputs.answers],
-        "reference_probability": task.probabilities(outputs.reference_logits)[
-            rows, outputs.reference_answers
-        ],
+        "top_probability": chances[rows, outputs.answers],
+        "found": outputs.found,
+        "concepts_found": found(task, outputs.concept_logits),
+        "reference_found": found(task, outputs.reference_logits),
+        "probability": sureness[0],  # with several labels, that of the least sure yes or no
+        "reference_probability": sureness[1],
         "familiarity": outputs.familiarity,
     }
 
 
+def found(task: Task, logits: Floats) -> NDArray[np.bool_]:
+    return task.found(torch.tensor(logits)).numpy()
+
+
+def is_right(found: NDArray[np.bool_], members: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Whether an answer has all of an image's labels, and no other."""
+    return np.asarray((found == members).all(-1))
+
+
 def per_image(
-    task: Task, outputs: Outputs, labels: NDArray[np.int64], keys: Sequence[str], given: int, omega: float
+    task: Task, outputs: Outputs, members: NDArray[np.bool_], keys: Sequence[str], given: int, omega: float
 ) -> Arrays:
     """The figures of a batch. Random controls are seeded by `keys`, so batching changes nothing."""
     activations, contributions = outputs.activations, outputs.contributions
@@ -42,14 +60,13 @@ def per_image(
     deleted = _after_deletions(outputs, np.where(used, contributions, -np.inf))
     randomly_deleted = _after_deletions(outputs, np.where(used, lots, -np.inf))
     return answers(task, outputs) | {
-        "odds": task.log_odds(outputs.logits, task.normal or 0),
         "concepts_per_answer": (evidence < EVIDENCE_SHARE * evidence[:, -1:]).sum(1) + used.any(1),
         "given_evidence": np.abs(contributions[:, :given]).sum(1),
         "evidence": evidence[:, -1],
-        "intervened": task.decide(_logits_with(outputs, activations * ~above)) == labels,
-        "randomly_intervened": task.decide(_logits_with(outputs, activations * ~as_many)) == labels,
-        "deleted": task.decide(deleted) == labels[:, None],
-        "randomly_deleted": task.decide(randomly_deleted) == labels[:, None],
+        "intervened": is_right(found(task, _logits_with(outputs, activations * ~above)), members),
+        "randomly_intervened": is_right(found(task, _logits_with(outputs, activations * ~as_many)), members),
+        "deleted": is_right(found(task, deleted), members[:, None]),
+        "randomly_deleted": is_right(found(task, randomly_deleted), members[:, None]),
     }
 
 
@@ -107,17 +124,55 @@ def calibration_error(probabilities: Floats, right: NDArray[np.bool_]) -> float:
     return float(np.abs(np.bincount(bins, probabilities - right)).sum() / len(right))
 
 
-def balanced_accuracy(answers: NDArray[np.int64], labels: NDArray[np.int64]) -> float:
-    return float(np.mean([(answers[labels == label] == label).mean() for label in np.unique(labels)]))
+def balanced_accuracy(found: NDArray[np.bool_], dataset: Dataset) -> float:
+    """The classes' mean recall; with several labels, the mean of that and of their specificity."""
+    members = dataset.members
+    sides = [(found, members), (~found, ~members)] if dataset.tags is not None else [(found, members)]
+    return float(
+        np.mean(
+            [np.mean((said & true).sum(0)[true.any(0)] / true.sum(0)[true.any(0)]) for said, true in sides]
+        )
+    )
+
+
+def recalls(found: NDArray[np.bool_], dataset: Dataset) -> dict[str, float]:
+    """Of the classes that have images."""
+    sizes, hits = dataset.class_sizes, (found & dataset.members).sum(0)
+    return {dataset.classes[label]: float(hits[label] / sizes[label]) for label in np.flatnonzero(sizes)}
+
+
+def placements(scores: Floats, is_positive: NDArray[np.bool_]) -> Floats:
+    """For each image, the share of the other side that it is in the right order with; ties are halves."""
+    shares = np.empty(len(scores))
+    for side, sign in ((is_positive, 1), (~is_positive, -1)):
+        ours, theirs = sign * scores[side], np.sort(sign * scores[~side])
+        shares[side] = (
+            (theirs.searchsorted(ours, "left") + theirs.searchsorted(ours, "right")) / 2 / len(theirs)
+        )
+    return shares
 
 
 def auc(scores: Floats, is_positive: NDArray[np.bool_]) -> float | None:
-    """How often a positive image outscores a negative one, with ties as halves."""
-    positives, negatives = scores[is_positive], np.sort(scores[~is_positive])
-    if not len(positives) or not len(negatives):
+    """How often a positive image outscores a negative one."""
+    if is_positive.all() or not is_positive.any():
         return None
-    beaten = negatives.searchsorted(positives, "left") + negatives.searchsorted(positives, "right")
-    return float(beaten.mean() / 2 / len(negatives))
+    return float(placements(scores, is_positive)[is_positive].mean())
+
+
+def average_precisions(scores: Floats, members: NDArray[np.bool_]) -> Callable[[Floats], Floats]:
+    """A function from the images' weights to each label's average precision, or NaN if it has no image."""
+    order = np.argsort(-scores, 0, kind="stable")
+    hits, ranked = np.take_along_axis(members, order, 0), np.take_along_axis(scores, order, 0)
+    last_of_tie = np.stack([np.searchsorted(-column, -column, "right") - 1 for column in ranked.T], 1)
+
+    def of_weights(weights: Floats) -> Floats:
+        gains = weights[order] * hits
+        precisions = np.take_along_axis(
+            gains.cumsum(0) / weights[order].cumsum(0).clip(min=1e-9), last_of_tie, 0
+        )
+        return (gains * precisions).sum(0) / np.where(gains.any(0), gains.sum(0), np.nan)
+
+    return of_weights
 
 
 def stability(first: Floats, second: Floats) -> float:

@@ -52,6 +52,8 @@ class Breakdown:
     chosen_rival: str | None = None
     task: Task = field(default_factory=Task)
     subject: Subject | None = None  # for a model that sees nothing else
+    familiarity: float = 1.0
+    chosen_label: str | None = None  # where an image may have several: the one that is explained
 
     @cached_property
     def concept_logits(self) -> Floats:
@@ -65,8 +67,26 @@ class Breakdown:
 
     @property
     def label(self) -> str:
-        """The answer."""
+        """The answer; or where there may be several, the label that is explained, even if it is not found."""
         return self.classes[self._answer]
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """All that are found, the likeliest first."""
+        found = np.flatnonzero(self.task.found(torch.tensor(self._logits)))
+        return [self.classes[label] for label in sorted(found, key=lambda label: -self._logits[label])]
+
+    def of(self, label: str) -> Self:
+        """The sum of another label, where an image may have several."""
+        if label not in self.classes:
+            raise unknown("class", label, self.classes)
+        if not self.task.several:
+            raise AntehocError("This model gives one label an image. Set another against it, with versus.")
+        return replace(self, chosen_label=label)
+
+    def each(self) -> list[Self]:
+        """One for each label that is found, or else this one."""
+        return [self.of(label) for label in self.labels] if self.task.several and self.labels else [self]
 
     @property
     def probability(self) -> float:
@@ -76,7 +96,7 @@ class Breakdown:
     @property
     def concept_label(self) -> str:
         """The class that the concepts point to: `label`, unless the reference head answers."""
-        return self.classes[self.task.decide(self.concept_logits).item()]
+        return self.label if self.task.several else self.classes[self.task.decide(self.concept_logits).item()]
 
     @cached_property
     def against(self) -> str | None:
@@ -92,6 +112,9 @@ class Breakdown:
     @property
     def remark(self) -> str | None:
         """The `caveat`, or else the `shortfall` in words."""
+        if not self.caveat and self.label not in self.labels:
+            others = "" if self.labels else ", and neither is any other label"
+            return f"{self.label} is not found{others}. Its evidence fell short by {-self.logit:.2f}."
         if self.caveat or self.shortfall is None:
             return self.caveat
         missing = f"That for {self.against} fell short by {self.shortfall:.2f}."
@@ -107,7 +130,7 @@ class Breakdown:
             )
         if self.subject is not None and not self.subject.found:
             return "No subject was found in this image. The answer rests on the place that is most like one."
-        return "This image is unfamiliar: little known evidence was found in it." if self.unfamiliar else None
+        return "This image is unfamiliar: it is unlike the training images." if self.unfamiliar else None
 
     @property
     def logit(self) -> float:
@@ -187,7 +210,11 @@ class Breakdown:
 
     @cached_property
     def _answer(self) -> int:
-        return self.task.decide(self._logits).item()
+        return (
+            self.classes.index(self.chosen_label)
+            if self.chosen_label
+            else self.task.decide(self._logits).item()
+        )
 
     def _of_answer(self, per_class: Floats) -> Floats:
         own = per_class[self._answer]

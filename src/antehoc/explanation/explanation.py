@@ -16,6 +16,12 @@ class Explanation(Breakdown):
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `antehoc explain --json` prints."""
+        if not self.task.several:
+            return self._one_label()
+        explanations = [each._one_label() for each in self.each() if self.labels]
+        return self._one_label() | {"labels": self.labels, "explanations": explanations}
+
+    def _one_label(self) -> dict[str, Any]:
         fields = (
             "image",
             "label",
@@ -26,6 +32,7 @@ class Explanation(Breakdown):
             "against",
             "shortfall",
             "unfamiliar",
+            "familiarity",
         )
         terms = [{key: value for key, value in vars(term).items() if key != "heat"} for term in self.concepts]
         subject = {} if self.subject is None else {"subject": self.subject.to_dict()}

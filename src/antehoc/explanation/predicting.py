@@ -5,6 +5,8 @@ from functools import partial
 from itertools import chain, islice
 from typing import TypeVar
 
+import numpy as np
+
 from antehoc.concepts.bank import Concepts
 from antehoc.data.dataset import Picture
 from antehoc.data.images.decoding import Loaded, load_batches
@@ -16,33 +18,46 @@ from antehoc.features.extractor import upload
 from antehoc.model.network import Network
 from antehoc.model.predictor import Outputs, Predictor
 from antehoc.storage.run_info import RunInfo
+from antehoc.system.arrays import Floats
 
 Result = TypeVar("Result")
 Seen = Sequence[tuple[Picture, Loaded]]
 
 
 def predictions(
-    predictor: Predictor, info: RunInfo, pictures: Iterable[Picture], *, activations: bool
+    predictor: Predictor,
+    info: RunInfo,
+    pictures: Iterable[Picture],
+    *,
+    activations: bool = False,
+    probabilities: bool = False,
 ) -> Iterator[Prediction]:
     """One for each picture, in order."""
-    ids = Concepts(info.concepts).ids
+    ids, task = Concepts(info.concepts).ids, predictor.net.task
 
     def of_batch(seen: Seen, outputs: Outputs) -> Iterator[Prediction]:
-        probabilities = predictor.net.task.probabilities(outputs.logits)
-        for row, (picture, _) in enumerate(seen):
-            answer = outputs.answers[row]
+        for row, ((picture, _), chances) in enumerate(
+            zip(seen, task.probabilities(outputs.logits), strict=True)
+        ):
+            found = sorted(np.flatnonzero(outputs.found[row]), key=lambda label: -chances[label])
+            labels = [info.classes[label] for label in found]
             yield Prediction(
                 image=picture.name,
-                label=info.classes[answer],
-                probability=float(probabilities[row, answer]),
+                label=labels[0] if labels else None,
+                probability=float(chances[found[0]]) if labels else None,
                 unfamiliar=bool(outputs.familiarity[row] < info.familiar_from),
+                familiarity=float(outputs.familiarity[row]),
+                labels=labels if task.several else None,
                 subject_found=None if outputs.subjects_found is None else bool(outputs.subjects_found[row]),
-                activations=dict(zip(ids, outputs.activations[row].tolist(), strict=True))
-                if activations
-                else None,
+                activations=_by_name(ids, outputs.activations[row]) if activations else None,
+                probabilities=_by_name(info.classes, chances) if probabilities else None,
             )
 
     return _each(predictor, pictures, of_batch, maps=False)
+
+
+def _by_name(names: Sequence[str], values: Floats) -> dict[str, float]:
+    return dict(zip(names, values.tolist(), strict=True))
 
 
 def explanations(
@@ -86,6 +101,7 @@ def explain_batch(net: Network, info: RunInfo, seen: Seen, outputs: Outputs) -> 
             concept_groups=info.concept_groups,
             reference_logits=None if net.answers_by_concepts else outputs.reference_logits[row],
             unfamiliar=bool(outputs.familiarity[row] < info.familiar_from),
+            familiarity=float(outputs.familiarity[row]),
             task=net.task,
             subject=subject,
         )

@@ -14,10 +14,13 @@ class Prediction:
     image: str
     label: str | None = None
     probability: float | None = None
-    unfamiliar: bool | None = None  # little known evidence was found
+    unfamiliar: bool | None = None  # its familiarity is below the run's threshold
     activations: dict[str, float] | None = None  # by concept id, where asked for
     error: str | None = None
     subject_found: bool | None = None  # for a model that looks only at the subject
+    familiarity: float | None = None  # its likeness to the training images, from 0 to 1
+    labels: list[str] | None = None  # where there may be any number; `label` is the likeliest of them
+    probabilities: dict[str, float] | None = None  # by class, where asked for
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `antehoc predict --json` prints."""

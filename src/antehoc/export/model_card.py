@@ -27,6 +27,7 @@ HUB_LICENSES = (
     "unknown",
 )
 SHARES = {
+    "mean_average_precision": "Mean average precision over the labels",
     "accuracy": "Accuracy",
     "balanced_accuracy": "Accuracy, with every class counting the same",
     "reference_accuracy": "Accuracy of a black box on the same backbone",
@@ -88,7 +89,8 @@ def model_card(info: RunInfo, evaluation: Mapping[str, Any], repo_id: str) -> st
     """The card's text. `evaluation` is the content of `evaluation.json`."""
     settings, accuracies = info.settings, evaluation["class_accuracy"]
     figures = [("Images judged", f"{evaluation['images']:,}")]
-    figures += [(title, f"{evaluation[name]:.1%}") for name, title in SHARES.items()]
+    shares = {title: evaluation.get(name) for name, title in SHARES.items()}
+    figures += [(title, f"{share:.1%}") for title, share in shares.items() if share is not None]
     figures += [("Concepts an answer", f"{evaluation['concepts_per_answer']:.1f}")]
     classes = [(name, f"{accuracies[name]:.1%}" if name in accuracies else "") for name in info.classes]
     concepts = [

@@ -44,9 +44,11 @@ class OnnxOutputs(NamedTuple):
     bias: Tensor  # (images,)
     unfamiliar: Tensor  # (images,)
     concept_answer: Tensor  # (images,): the class that the concepts point to
+    familiarity: Tensor  # (images,)
 
 
 SUBJECT_OUTPUTS = ("outline", "subject_found")  # these follow in a model with a subject; see `Outline`
+LABEL_OUTPUTS = ("labels", "label_contributions", "label_bias")  # and these with several labels an image
 
 
 class Deployed(nn.Module):
@@ -57,6 +59,7 @@ class Deployed(nn.Module):
         self.net = deepcopy(run.net).to("cpu", torch.float32).requires_grad_(False)
         self.familiar_from = run.info.familiar_from
         self.names = OnnxOutputs._fields + (SUBJECT_OUTPUTS if run.info.subject else ())
+        self.names += LABEL_OUTPUTS if self.net.task.several else ()
         self.eval()
 
     def forward(self, images: Tensor) -> tuple[Tensor, ...]:
@@ -64,7 +67,7 @@ class Deployed(nn.Module):
         features = self.net.focus(self.net.backbone, images)
         output, outline = self.net.from_features(features, images), features.outline
         assert output.maps is not None
-        decision = decide(output, self.net.task, outline)
+        decision = decide(self.net, output, features)
         rivals = self.net.task.rivals(output.logits)
         has_rival, rivals = (rivals >= 0).float(), rivals.clamp(min=0)
         against = has_rival[:, None] * weights_for(output, rivals) * output.activations
@@ -76,8 +79,13 @@ class Deployed(nn.Module):
             bias=output.bias[decision.answers] - has_rival * output.bias[rivals],
             unfamiliar=decision.familiarity < self.familiar_from,
             concept_answer=decision.concept_answers,
+            familiarity=decision.familiarity,
         )
-        return tuple(outputs) if outline is None else (*outputs, outline.heat, outline.found)
+        extra: list[Tensor] = [] if outline is None else [outline.heat, outline.found]
+        if self.net.task.several:
+            by_label = output.weights * output.activations[:, None]
+            extra += [decision.found, by_label, output.bias.expand_as(output.logits)]
+        return (*outputs, *extra)
 
 
 def export_onnx(run: Run, path: Path) -> None:
@@ -143,6 +151,8 @@ def _metadata(info: RunInfo, geometry: Geometry) -> dict[str, str]:
         "concept_ids": [concept.id for concept in info.concepts],
         "concept_names": [concept.title for concept in info.concepts],
         "normal": info.settings.normal or None,
+        "several_labels": bool(info.settings.several_labels),
+        "familiar_from": info.familiar_from,
         "size": geometry.tile,
         "width": geometry.size[0],
         "height": geometry.size[1],

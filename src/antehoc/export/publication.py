@@ -23,9 +23,10 @@ def published_files(run: Run, evaluation: Evaluation, repo_id: str = "USER/REPO"
         replace(each, examples=tuple(replace(one, image=_file_name(one.image)) for one in each.examples))
         for each in run.info.concepts
     )
+    relabelled = tuple(replace(each, image=_file_name(each.image)) for each in run.info.relabelled)
     run = replace(
         run,
-        info=replace(run.info, source=None, concepts=concepts),
+        info=replace(run.info, source=None, concepts=concepts, relabelled=relabelled),
         data=replace(run.dataset, pictures=pictures, notes=(), metadata={}, grouped_by=""),
         changes=Run.changes,  # it shows test images
         evaluation=to_json(evaluation),

@@ -64,7 +64,7 @@ def sized_extractor(
         FeatureExtractor(backbone.tiled(each.rows, each.columns), workers) for each in geometries
     )
     # Attributes are often fine details, which a probe of the classes says nothing about.
-    if len(train.classes) > TRIAL_CLASSES or train.attributes is not None:
+    if len(train.classes) > TRIAL_CLASSES or train.attributes is not None or train.tags is not None:
         return coarsest
     may_shrink = (
         backbone.size > REDUCED and coarsest.geometry.tiles == 1 and settings.backbone != OWN_BACKBONE

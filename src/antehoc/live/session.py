@@ -4,6 +4,7 @@ import os
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import count
@@ -19,6 +20,7 @@ from antehoc.live.background import Background, Progress
 from antehoc.live.base import Base
 from antehoc.live.draft import Draft
 from antehoc.live.shown import Shown
+from antehoc.methods.interface import OutOfCandidatesError
 from antehoc.model.predictor import Predictor
 from antehoc.review.encoding import Json
 from antehoc.storage.review_file import Review
@@ -113,7 +115,8 @@ class Session:
                 run = apply_edit(base, edit, self._extractor) if edit.labels else base
                 _remember(self._models, wanted, show(run, self.base.predictor))
             elif previews is not None and revision_of(base, edit).is_local:
-                _remember(self._models, wanted, show(*previews.preview(edit), is_preview=True))
+                with suppress(OutOfCandidatesError):
+                    _remember(self._models, wanted, show(*previews.preview(edit), is_preview=True))
         if shown := self._models.get(wanted):
             self.shown, self._showing = shown, wanted
             progress.begin("refining" if shown.is_preview else "preparing", PAUSE * shown.is_preview)

@@ -91,7 +91,7 @@ class Shown:
                 picture.name,
                 "",
                 (),
-                (why.label,),
+                tuple(why.labels),
                 why.probability,
                 "unlabelled",
                 why.unfamiliar,

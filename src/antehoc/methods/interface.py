@@ -1,10 +1,11 @@
 """What the rest of antehoc may ask of a method. Nothing outside this folder knows the methods by name."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple
 
+import torch
 from torch import Tensor
 
 from antehoc.concepts.bank import Concepts
@@ -20,8 +21,10 @@ from antehoc.model.classifiers import LinearClassifier
 from antehoc.model.encoders import PooledEncoder
 from antehoc.model.network import Heads
 from antehoc.model.predictor import Predictor
+from antehoc.training.batches import targets
 from antehoc.training.job import Job
 from antehoc.training.objective import LossTerms
+from antehoc.training.operating import OperatingPoint, set_operating_points
 from antehoc.training.stages import calibrate_heads, fit_end_to_end, fit_heads
 
 
@@ -59,6 +62,10 @@ class Revision:
     has_new_images: bool = False
     lifted: Sequence[Correction] = ()  # the bans and forbidden pairs that hold no longer
     drops_subject: bool = False
+    needs_candidates: bool = False  # since all that a class had are gone
+
+    def __bool__(self) -> bool:
+        return bool(self.removals or self.lessons or not self.is_local)
 
     @property
     def banned(self) -> list[str]:
@@ -77,7 +84,11 @@ class Revision:
     @property
     def is_local(self) -> bool:
         """Whether most of the model can stay as it is."""
-        return not self.picks_anew and not self.has_new_images
+        return not (self.picks_anew or self.has_new_images or self.needs_candidates)
+
+
+class OutOfCandidatesError(Exception):
+    """A local refit would leave a class with nothing. The network is as it was."""
 
 
 class Previewer(ABC):
@@ -120,6 +131,12 @@ class Method(LossTerms):
             )
         if settings.normal and not self.local_concepts:
             raise AntehocError("Only --method parts has a normal class. Leave --normal out.")
+        if settings.several_labels and not self.local_concepts:
+            raise AntehocError(
+                f"A {self.name} model gives one label an image. For several, use --method parts."
+            )
+        if settings.several_labels and settings.normal:
+            raise AntehocError("With several labels an image, normal is to have none. Leave --normal out.")
         if settings.concepts == 0 and not annotated:
             raise AntehocError(
                 "With --concepts 0 there is nothing to explain by. Give --attributes or a larger number."
@@ -136,7 +153,7 @@ class Method(LossTerms):
     def check_revision(self, revision: Revision) -> None:
         """`check_edits`, for all that a refit may be asked."""
         self.check_edits(revision.removals)
-        if not self.local_concepts and replace(revision, removals=(), lifted=()) != Revision():
+        if not self.local_concepts and replace(revision, removals=(), lifted=()):
             raise AntehocError(
                 f"A {self.name} model cannot be taught, updated, balanced or given a subject "
                 "once it is trained. Train it again, or use --method parts."
@@ -182,6 +199,23 @@ class Method(LossTerms):
         """
         self.finish(job)
         return Fitted(job.settings, concepts)
+
+    def held_out(self, job: Job) -> tuple[Tensor, Tensor]:
+        """The logits that a trained network has for images that it has not learned, and their labels."""
+        val = job.dataset.split("val")
+        logits = torch.zeros(0, len(val.classes))
+        if len(val):
+            logits = torch.from_numpy(
+                job.predictor.gather(val.pictures, lambda each, _: {"logits": each.logits})["logits"]
+            )
+        return logits, targets(val, logits.device).labels
+
+    def meet_recall(self, job: Job, recall: Mapping[str, float]) -> tuple[OperatingPoint, ...]:
+        if not recall:
+            return ()
+        points = set_operating_points(job.net, job.dataset.classes, recall, *self.held_out(job))
+        job.workers.agree(job.net)
+        return points
 
     def previewer(self, job: Job, concepts: Concepts, made: int) -> Previewer | None:
         return None

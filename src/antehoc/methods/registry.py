@@ -90,5 +90,6 @@ def build_network(backbone: Backbone, dataset: Dataset, settings: Settings) -> t
         frozen=settings.tune == "frozen",
     )
     normal = net.method.normal_class(settings, dataset)
-    net.set_task(Task.of(dataset.classes, normal, both_sides=len(dataset.classes) == 2))
-    return net, replace(settings, size=backbone.size, concepts=learned, normal=normal)
+    settings = replace(settings, size=backbone.size, concepts=learned, normal=normal)
+    net.set_task(Task.of(dataset.classes, settings, both_sides=len(dataset.classes) == 2))
+    return net, settings

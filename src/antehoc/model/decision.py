@@ -2,22 +2,21 @@
 
 from typing import NamedTuple
 
-import torch
 from torch import Tensor
 
-from antehoc.features.geometry import Outline
-from antehoc.model.network import ConceptOutput
-from antehoc.tasks import Task
+from antehoc.features.backbone import Features
+from antehoc.model.network import ConceptOutput, Network
 
 
 class Decision(NamedTuple):
     """One row an image."""
 
-    answers: Tensor
+    answers: Tensor  # the likeliest class
     concept_answers: Tensor
     reference_answers: Tensor
-    contributions: Tensor  # (images, concepts), to the answer
-    familiarity: Tensor  # the share of the possible evidence for the answer that was found
+    found: Tensor  # (images, classes): the labels that it gets
+    contributions: Tensor  # (images, concepts), to the likeliest class
+    familiarity: Tensor
 
 
 def weights_for(output: ConceptOutput, classes: Tensor) -> Tensor:
@@ -26,19 +25,20 @@ def weights_for(output: ConceptOutput, classes: Tensor) -> Tensor:
     return weights.gather(1, classes[:, None, None].expand(-1, 1, weights.shape[2]))[:, 0]
 
 
-def decide(output: ConceptOutput, task: Task, outline: Outline | None = None) -> Decision:
-    answers = task.decide(output.logits)
+def decide(net: Network, output: ConceptOutput, features: Features) -> Decision:
+    task, answers = net.task, net.task.decide(output.logits)
     weights = weights_for(output, answers)
-    support = weights.relu()
-    familiarity = (support * output.activations).sum(1) / support.sum(1).clamp(min=1e-12)
-    if task.normal is not None:  # no evidence is all that it has
-        familiarity = torch.where(answers == task.normal, 1.0, familiarity)
-    if outline is not None:
-        familiarity = familiarity * outline.found
+    if net.likeness is not None:
+        familiarity = net.likeness(features.pooled)
+    else:  # a run of format 1 knows only how much of the possible evidence was found
+        familiarity = (weights.relu() * output.activations).sum(1) / weights.relu().sum(1).clamp(min=1e-12)
+    if features.outline is not None:
+        familiarity = familiarity * features.outline.found
     return Decision(
         answers=answers,
         concept_answers=task.decide(output.concept_logits),
         reference_answers=task.decide(output.reference_logits),
+        found=task.found(output.logits),
         contributions=weights * output.activations,
         familiarity=familiarity,
     )

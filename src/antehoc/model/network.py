@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from copy import deepcopy
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
@@ -13,6 +13,7 @@ from antehoc.features.geometry import Geometry
 from antehoc.model.classifiers import ConceptClassifier, LinearClassifier
 from antehoc.model.encoders import Encoder
 from antehoc.model.layers import Standardise
+from antehoc.model.likeness import Likeness
 from antehoc.tasks import Calibration, Task
 
 Heads = tuple[Encoder, ConceptClassifier]
@@ -51,6 +52,8 @@ class Network(nn.Module):
         self.standardise = Standardise(backbone.width)
         self.reference = nn.Linear(backbone.width, classes)
         self.encoder, self.classifier = heads()
+        self.likeness: Likeness | None = None
+        self.register_load_state_dict_pre_hook(_make_room)
 
     def copy(self) -> Self:
         """With heads of its own. The backbone is shared, since no edit changes it."""
@@ -131,3 +134,8 @@ class Network(nn.Module):
         self.classifier.bias.data += concepts.offsets
         self.reference.weight.data *= reference.factor
         self.reference.bias.data.mul_(reference.factor).add_(reference.offsets)
+
+
+def _make_room(net: Network, state: dict[str, Tensor], prefix: str, *_: Any) -> None:
+    if (known := state.get(f"{prefix}likeness.known")) is not None:
+        net.likeness = Likeness(*known.shape).to(known.device)

@@ -11,12 +11,10 @@ from torch import Tensor
 from antehoc.data.dataset import Picture
 from antehoc.features.backbone import Features
 from antehoc.features.extractor import FeatureExtractor
-from antehoc.features.geometry import Outline
 from antehoc.model.decision import decide
 from antehoc.model.network import ConceptOutput, Network
 from antehoc.system.arrays import Arrays, Floats
 from antehoc.system.gathering import gather
-from antehoc.tasks import Task
 
 
 class Outputs(NamedTuple):
@@ -32,14 +30,15 @@ class Outputs(NamedTuple):
     answers: NDArray[np.int64]
     concept_answers: NDArray[np.int64]
     reference_answers: NDArray[np.int64]
+    found: NDArray[np.bool_]
     contributions: Floats
     familiarity: Floats
     outlines: Floats | None = None  # with a subject: see `Outline.heat`
     subjects_found: NDArray[np.bool_] | None = None
 
     @classmethod
-    def of(cls, output: ConceptOutput, task: Task, outline: Outline | None = None) -> Self:
-        tensors = output._asdict() | decide(output, task, outline)._asdict()
+    def of(cls, net: Network, output: ConceptOutput, features: Features) -> Self:
+        tensors, outline = output._asdict() | decide(net, output, features)._asdict(), features.outline
         if output.maps is None:
             tensors["maps"] = torch.zeros(0)
         if outline is not None:
@@ -60,7 +59,7 @@ class Predictor:
 
     def from_images(self, images: Tensor, *, maps: bool) -> Outputs:
         """The outputs for images on the device, past the cache."""
-        return self._run_heads(self.extractor.from_images(images), images, maps)
+        return self.from_features(self.extractor.from_images(images), images, maps)
 
     def outputs(self, pictures: Sequence[Picture], *, maps: bool = False) -> Iterator[Outputs]:
         """The outputs for checked pictures, a batch at a time."""
@@ -70,11 +69,11 @@ class Predictor:
         """`outputs`, each after the features that it came from."""
         if self.net.second_backbone is None:
             for features in self.extractor.features(pictures):
-                yield features, self._run_heads(features, None, maps)
+                yield features, self.from_features(features, None, maps)
         else:
             for images in self.extractor.images(pictures):
                 features = self.extractor.from_images(images)
-                yield features, self._run_heads(features, images, maps)
+                yield features, self.from_features(features, images, maps)
 
     def gather(self, pictures: Sequence[Picture], keep: Callable[[Outputs, slice], Arrays]) -> Arrays:
         """What `keep` makes of each batch of outputs and its rows, worked out by all processes."""
@@ -86,7 +85,7 @@ class Predictor:
         return self.gather(pictures, lambda outputs, _: {"activations": outputs.activations})["activations"]
 
     @torch.no_grad()
-    def _run_heads(self, features: Features, images: Tensor | None, maps: bool) -> Outputs:
+    def from_features(self, features: Features, images: Tensor | None, maps: bool) -> Outputs:
         with self.workers.autocast():  # for a second backbone; the heads keep to fp32
             output = self.net.from_features(features, images, maps)
-        return Outputs.of(output, self.net.task, features.outline)
+        return Outputs.of(self.net, output, features)

@@ -42,9 +42,9 @@ class PreviewPredictor(Predictor):
     def _recalled(self, rows: Tensor) -> Outputs:
         features = self._index.overviews.take(rows)
         output = self.net.from_activations(self._activations[rows], features.pooled)
-        return Outputs.of(output, self.net.task, features.outline)
+        return Outputs.of(self.net, output, features)
 
-    def _run_heads(self, features: Features, images: Tensor | None, maps: bool) -> Outputs:
+    def from_features(self, features: Features, images: Tensor | None, maps: bool) -> Outputs:
         if self._veil is not None:
             features = features._replace(shown=features.visible & ~self._veil(features))
-        return super()._run_heads(features, images, maps)
+        return super().from_features(features, images, maps)

@@ -68,6 +68,8 @@ def assemble(run: Run, title: str, evaluation: Evaluation, cases: tuple[Case, ..
         facts["Looks only at the subject"] = (
             "learned from boxes" if info.subject == "boxes" else "found by itself"
         )
+    if info.relabelled:
+        facts["Labels corrected in a review"] = f"{len(info.relabelled):,}"
     if settings.balance_by:
         facts["Balanced by"] = settings.balance_by
     return Contents(
@@ -89,6 +91,7 @@ def assemble(run: Run, title: str, evaluation: Evaluation, cases: tuple[Case, ..
         exhibits=parse(list[list[Exhibit]], run.exhibits, f"{EXHIBITS} is damaged"),
         consequences=stored_consequences(run),
         has_subject=info.subject is not None,
+        several_labels=run.net.task.several,
         ancestors=info.ancestors,
         answers_by_concepts=run.net.answers_by_concepts,
         can_teach=info.method.local_concepts,

@@ -38,6 +38,7 @@ def encode_case(case: Case, shared_weights: Floats) -> Json:
         "listed": case.listed,
         "annotations": None if case.annotations is None else finite(case.annotations.tolist()),
         "answer": why.classes.index(why.label),
+        "familiarity": why.familiarity,
         "subject": why.subject and _subject(why.subject),
         "size": why.original_size,
         "photo": picture(photo, "JPEG", quality=85 if scale > 1 else 70, optimize=True),

@@ -47,6 +47,7 @@ class Contents:
     exhibits: Sequence[Sequence[Exhibit]] = ()  # for each finding
     consequences: Consequences | None = None
     has_subject: bool = False
+    several_labels: bool = False
     ancestors: tuple[str, ...] = ()
     answers_by_concepts: bool = True
     can_teach: bool = False  # and take a subject or a ban from boxes

@@ -7,6 +7,7 @@ import numpy as np
 
 from antehoc.data.dataset import Dataset
 from antehoc.data.metadata import categories
+from antehoc.evaluation.metrics import is_right
 from antehoc.storage.run_info import RunInfo
 from antehoc.system.arrays import Arrays
 
@@ -28,9 +29,10 @@ class Listed(NamedTuple):
 
 def listing(dataset: Dataset, found: Arrays, info: RunInfo, columns: Sequence[str]) -> list[Listed]:
     """`found` has the arrays of `metrics.answers`."""
-    wrong = found["answer"] != dataset.labels
+    wrong = ~is_right(found["found"], dataset.members)
+    agree = is_right(found["concepts_found"], found["found"])
     sureness = np.minimum(found["probability"], found["reference_probability"])
-    suspect = wrong & (found["concept_answer"] == found["reference_answer"]) & (sureness >= SURE)
+    suspect = wrong & is_right(found["concepts_found"], found["reference_found"]) & (sureness >= SURE)
     verdicts = np.where(suspect, "suspect_label", np.where(wrong, "mistake", "correct")).tolist()
     values = [
         np.array(names, object)[places]
@@ -42,11 +44,11 @@ def listing(dataset: Dataset, found: Arrays, info: RunInfo, columns: Sequence[st
             picture.name,
             str(dataset.splits[row]),
             dataset.labels_of(row),
-            (dataset.classes[found["answer"][row]],),
+            tuple(dataset.classes[label] for label in np.flatnonzero(found["found"][row])),
             round(float(found["probability"][row]), 4),
             verdicts[row],
             bool(found["familiarity"][row] < info.familiar_from),
-            bool(found["concept_answer"][row] == found["answer"][row]),
+            bool(agree[row]),
             tuple(column[row] for column in values),
         )
         for row, picture in enumerate(dataset.pictures)

@@ -46,8 +46,8 @@ def figures(contents: Contents) -> Json:
 
 def _figures(contents: Contents) -> Json:
     evaluation, shares = contents.evaluation, contents.annotated_shares
-    sizes: Counter[str] = Counter()
-    for truth, _, count in evaluation.confusion:
+    sizes = Counter({each.name: each.images for each in evaluation.by_class})
+    for truth, _, count in () if sizes else evaluation.confusion:  # figures of format 1 have none by class
         sizes[truth] += count
     return {
         "title": contents.title,
@@ -60,7 +60,7 @@ def _figures(contents: Contents) -> Json:
         "classes": contents.classes,
         "normal": contents.normal,
         "tiles": contents.tiles,
-        "weakestClass": evaluation.weakest_class if evaluation.uneven else None,
+        "weakestClass": evaluation.weakest_class if evaluation.headline != "accuracy" else None,
         "classAccuracy": [evaluation.class_accuracy.get(name) for name in contents.classes],
         "classImages": [sizes[name] for name in contents.classes],
         "weighsAnew": any(
@@ -71,6 +71,12 @@ def _figures(contents: Contents) -> Json:
         "cooccurrence": _cooccurrence(contents),
         "canBan": contents.can_ban,
         "metrics": evaluation.figures(),
+        "headline": evaluation.headline,
+        "intervals": evaluation.intervals,
+        "leads": {name: asdict(each) for name, each in evaluation.leads.items()},
+        "byClass": [asdict(each) for each in evaluation.by_class],
+        "operatingPoints": [asdict(each) for each in evaluation.operating_points],
+        "severalLabels": contents.several_labels,
         "deletionCurve": evaluation.deletion_curve,
         "randomDeletionCurve": evaluation.random_deletion_curve,
         "correctionCurve": evaluation.correction_curve,

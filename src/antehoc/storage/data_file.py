@@ -10,6 +10,7 @@ import numpy as np
 
 from antehoc.data.dataset import Attributes, Dataset, Picture, Scale
 from antehoc.data.notes import Note
+from antehoc.data.samples import as_tags
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class DataFile:
     notes: tuple[Note, ...]
     metadata: str | None = None  # the table's other columns: a JSON object of lists, zlib, base64
     grouped_by: str = ""
+    tags: list[list[int]] | None = None  # each image's labels, where it may have any number
 
 
 def to_data_file(dataset: Dataset) -> DataFile:
@@ -44,6 +46,7 @@ def to_data_file(dataset: Dataset) -> DataFile:
         notes=dataset.notes,
         metadata=_packed(json.dumps(columns).encode()) if columns else None,
         grouped_by=dataset.grouped_by,
+        tags=None if dataset.tags is None else [np.flatnonzero(row).tolist() for row in dataset.tags],
     )
 
 
@@ -70,6 +73,7 @@ def from_data_file(
         data_file.made_splits,
         metadata={title: np.array(cells, object) for title, cells in metadata.items()},
         grouped_by=data_file.grouped_by,
+        tags=None if data_file.tags is None else as_tags(data_file.tags, len(classes)),
     ).scaled(scale)
 
 

@@ -23,8 +23,17 @@ INFO = "run.json"
 WEIGHTS = "model.safetensors"
 REVIEW = "review.json"
 REPORT = "report.html"
-EXHIBITS, CHANGES = "exhibits.json", "changes.json"  # not in format 1
-CHECKED_FILES = (WEIGHTS, "examples.json", "data.json", "metrics.jsonl", "evaluation.json", EXHIBITS, CHANGES)
+EXHIBITS, CHANGES, BASELINE = "exhibits.json", "changes.json", "baseline.safetensors"  # not in format 1
+CHECKED_FILES = (
+    WEIGHTS,
+    "examples.json",
+    "data.json",
+    "metrics.jsonl",
+    "evaluation.json",
+    EXHIBITS,
+    CHANGES,
+    BASELINE,
+)
 OWN_FILES = (INFO, *CHECKED_FILES, REVIEW, REPORT)
 
 

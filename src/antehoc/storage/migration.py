@@ -28,6 +28,7 @@ def upgraded_info(info: RunInfo, fields: dict[str, Any]) -> RunInfo:
     return replace(
         info,
         format=RUN_FORMAT,
+        settings=replace(info.settings, several_labels=False),
         feature_space=space,
         concept_groups=groups,
         concepts=concepts,

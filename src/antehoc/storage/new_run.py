@@ -11,11 +11,14 @@ from antehoc.storage.run_info import RunInfo
 from antehoc.system.arrays import Floats
 from antehoc.system.files import to_json
 from antehoc.system.tensors import short_checksum, to_bytes
+from antehoc.training.familiarity import fit_likeness
 from antehoc.training.job import Job
 
 
 def new_run(info: RunInfo, job: Job, concepts: Concepts, *, only_new: bool = False) -> Run:
     """`described`, with the audit's findings and how far each concept's ban would reach."""
+    if not only_new or job.net.likeness is None:
+        info = replace(info, familiar_from=fit_likeness(job))
     run, evidence = described(info, job, concepts, only_new=only_new)
     concepts = info.method.with_reach(job, Concepts(run.info.concepts))
     measured = audit(job.predictor, job.dataset, concepts, evidence)
@@ -40,7 +43,6 @@ def described(info: RunInfo, job: Job, concepts: Concepts, *, only_new: bool) ->
         id=short_checksum(to_bytes(heads) + to_json((info.edits, info.relabelled, names))),
         concepts=found.concepts,
         concepts_made=made,
-        familiar_from=found.familiar_from,
         bans_look_again=veil is None or veil.looks_again,
         class_sizes=tuple(train.class_sizes.tolist()),
         both_sides=job.net.task.both_sides,

@@ -26,7 +26,7 @@ _BOM = rb"\xef\xbb\xbf"
 _PAGE = rb"\s*<!doctype html>.{0,2000}default-src 'none'.*"
 _ANSWER_COLUMNS = rb"image,label,probability,unfamiliar,error"
 _TERM_COLUMNS = rb",logit,[\w,]+,caveat"
-_CONCEPT_COLUMNS = rb'(,concept [^,\r]*|,"concept ([^"]|"")*")*'
+_CONCEPT_COLUMNS = rb'(,familiarity|,(concept|probability) [^,\r]*|,"(concept|probability) ([^"]|"")*")*'
 
 # A table to which someone has added a column is no longer ours.
 ANSWERS = Kind(
@@ -35,6 +35,7 @@ ANSWERS = Kind(
 COMPARISON_TABLE = Kind("comparison table", _BOM + rb"method,supervision,seeds,[\w,]+,reason,report\r\n")
 COMPARISON_PAGE = Kind("comparison page", _PAGE + rb": methods side by side</h1>")
 REPORT = Kind("report", _PAGE + rb"<span>model review</span>")
+MONITORING = Kind("monitoring page", _PAGE + rb"<span>monitoring</span>")
 PLOT = Kind("plot", rb"\x89PNG.{0,200}tEXtSoftware\0antehoc")
 ONNX = Kind("ONNX model", rb"\x08.\x12\x07pytorch.*\x0bconcept_ids")
 

@@ -1,6 +1,6 @@
 """What an unfinished training was asked to do, so that only the same request resumes it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from antehoc.concepts.corrections import Correction
 from antehoc.config import Settings, differences
@@ -16,15 +16,19 @@ class Plan:
     data: str  # a hash of the images, labels, splits and annotations
     corrections: tuple[Correction, ...]
     subject: str = ""  # "auto", or a hash of the boxes
+    recall: dict[str, float] = field(default_factory=dict)
 
     def check_same(self, earlier: "Plan", where: object) -> None:
-        changed = differences(earlier.settings, self.settings)
+        several = bool(earlier.settings.several_labels)  # format 1 leaves it open
+        changed = differences(replace(earlier.settings, several_labels=several), self.settings)
         if earlier.data != self.data:
             changed.append("the data")
         if earlier.corrections != self.corrections:
             changed.append("the review")
         if earlier.subject != self.subject:
             changed.append("--subject")
+        if earlier.recall != self.recall:
+            changed.append("--recall")
         if changed:
             raise AntehocError(
                 f"{where} cannot be resumed, because this has changed: {', '.join(changed)}. "
@@ -37,8 +41,7 @@ def data_hash(dataset: Dataset) -> str:
     parts += [dataset.labels.tobytes(), dataset.splits.tobytes()]
     if dataset.attributes is not None:
         parts += [repr(dataset.attributes.ids).encode(), dataset.attributes.values.tobytes()]
-    if dataset.emphasis is not None:
-        parts.append(dataset.emphasis.tobytes())
+    parts += [each.tobytes() for each in (dataset.emphasis, dataset.tags) if each is not None]
     return checksum(b"".join(parts))
 
 

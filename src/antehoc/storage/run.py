@@ -17,7 +17,16 @@ from antehoc.features.timm_models import create_body
 from antehoc.methods.registry import ConceptNet
 from antehoc.model.network import Network
 from antehoc.storage.data_file import DataFile, from_data_file, to_data_file
-from antehoc.storage.folder import CHANGES, CHECKED_FILES, EXHIBITS, INFO, REVIEW, WEIGHTS, RunFolder
+from antehoc.storage.folder import (
+    BASELINE,
+    CHANGES,
+    CHECKED_FILES,
+    EXHIBITS,
+    INFO,
+    REVIEW,
+    WEIGHTS,
+    RunFolder,
+)
 from antehoc.storage.migration import upgraded_info, upgraded_weights
 from antehoc.storage.review_file import Review, check_format
 from antehoc.storage.run_info import RUN_FORMAT, RunInfo
@@ -38,6 +47,7 @@ class Run:
     evaluation: bytes | None = field(default=None, repr=False)  # on the test split, as JSON
     exhibits: bytes = field(default=b"[]", repr=False)  # a list of them for each finding, as JSON
     changes: bytes = field(default=b"null", repr=False)  # the consequences of the last refit, as JSON
+    baseline: bytes = field(default=b"", repr=False)  # for monitoring, once it is measured
 
     @property
     def dataset(self) -> Dataset:
@@ -60,6 +70,7 @@ class Run:
             "evaluation.json": self.evaluation or b"null",
             EXHIBITS: self.exhibits,
             CHANGES: self.changes,
+            BASELINE: self.baseline,
         }
         info = replace(
             info,
@@ -111,7 +122,7 @@ def _why_no_run(folder: RunFolder) -> str:
 def read_run(folder: RunFolder, own_backbone: nn.Module | None = None) -> Run:
     """Load a run. Nothing is executed, downloaded or read outside the folder."""
     info = read_info(folder)
-    later = {EXHIBITS: Run.exhibits, CHANGES: Run.changes}
+    later = {EXHIBITS: Run.exhibits, CHANGES: Run.changes, BASELINE: Run.baseline}
     files = {name: folder.read(name) for name in CHECKED_FILES if name in info.checksums or name not in later}
     for name, content in files.items():
         if checksum(content) != info.checksums.get(name):
@@ -120,7 +131,9 @@ def read_run(folder: RunFolder, own_backbone: nn.Module | None = None) -> Run:
     concepts = tuple(replace(concept, examples=examples.get(concept.id, ())) for concept in info.concepts)
     history = tuple(Epoch(**json.loads(line)) for line in files["metrics.jsonl"].splitlines())
     net = _restore(info, files[WEIGHTS], own_backbone)
-    records = ((later | files)[name] for name in ("data.json", "evaluation.json", EXHIBITS, CHANGES))
+    records = (
+        (later | files)[name] for name in ("data.json", "evaluation.json", EXHIBITS, CHANGES, BASELINE)
+    )
     return Run(replace(info, concepts=concepts), net, history, *records)
 
 
@@ -152,7 +165,7 @@ def _restore(info: RunInfo, weights: bytes, body: nn.Module | None) -> ConceptNe
             "the given backbone" if settings.backbone == OWN_BACKBONE else f"{INFO}, so the run is damaged"
         )
         raise AntehocError(f"The weights do not fit {cause}: {' '.join(str(error).split())[:200]}") from error
-    net.set_task(Task.of(info.classes, settings.normal, both_sides=info.both_sides))
+    net.set_task(Task.of(info.classes, settings, both_sides=info.both_sides))
     if net.focus.veil is not None:
         net.focus.veil.looks_again = info.bans_look_again
     return net.eval()

@@ -16,6 +16,7 @@ from antehoc.features.subject import DETAIL
 from antehoc.methods.interface import Method
 from antehoc.methods.registry import method_named
 from antehoc.storage.plan import Plan
+from antehoc.training.operating import OperatingPoint
 
 RUN_FORMAT = 2
 
@@ -47,16 +48,22 @@ class RunInfo:
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
     concepts: tuple[Concept, ...] = ()
     concepts_made: int = 0  # ids are never used twice
-    familiar_from: float = 0.0  # an image with less evidence than this is unfamiliar
+    familiar_from: float = 0.0  # an image with a lower familiarity is unfamiliar
     findings: tuple[Finding, ...] = ()
     training_seconds: float = 0.0  # fitting the network, without reading the data or writing the report
     edits: tuple[Correction, ...] = ()
+    operating_points: tuple[OperatingPoint, ...] = ()
     relabelled: tuple[Relabel, ...] = ()
     checksums: dict[str, str] = field(default_factory=dict)
 
     @property
     def method(self) -> Method:
         return method_named(self.settings.method)
+
+    @property
+    def recall(self) -> dict[str, float]:
+        """What was asked of the classes that have an operating point."""
+        return {point.label: point.wanted for point in self.operating_points}
 
     @property
     def geometry(self) -> Geometry:

@@ -22,7 +22,7 @@ HELD_PIXEL_BYTES = 2 * 10**9  # more than this is decoded anew in each epoch
 class Batch(NamedTuple):
     """Images with their targets, or in their place what a frozen backbone made of them."""
 
-    labels: Tensor
+    labels: Tensor  # as the `Task` has them
     attributes: Tensor | None = None  # NaN is unknown
     images: Tensor | None = None
     pooled: Tensor | None = None
@@ -69,7 +69,8 @@ def targets(dataset: Dataset, device: torch.device) -> Batch:
         None if dataset.attributes is None else torch.from_numpy(dataset.attributes.values).to(device)
     )
     emphasis = None if dataset.emphasis is None else torch.from_numpy(dataset.emphasis).to(device)
-    return Batch(torch.from_numpy(dataset.labels).to(device), attributes, emphasis=emphasis)
+    labels = dataset.labels if dataset.tags is None else dataset.tags.astype(np.float32)
+    return Batch(torch.from_numpy(labels).to(device), attributes, emphasis=emphasis)
 
 
 def image_feed(dataset: Dataset, size: Size, device: torch.device) -> Feed:

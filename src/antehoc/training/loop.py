@@ -87,8 +87,9 @@ def validate(objective: WeightedLoss, val: Feed, batch_size: int, workers: Worke
     for batch, weight in zip(val.batches(rows, batch_size), weights, strict=False):
         with workers.autocast():
             result = objective.on_batch(batch)
-        answers, by_concepts = task.decide(result.logits), task.decide(result.concept_logits)
-        hits = [answers == batch.labels, by_concepts == batch.labels, answers == by_concepts]
+        truth = task.targets(batch.labels, result.logits.shape[1])
+        hits = [task.agree(logits, truth) for logits in (result.logits, result.concept_logits)]
+        hits.append(task.agree(result.logits, task.found(result.concept_logits)))
         sums += torch.stack([*(weight @ each.float() for each in hits), result.total * len(batch.labels)])
     means = torch.stack(workers.all_gather(sums.cpu())).sum(0) / len(val)
     return dict(zip(("accuracy", "faithfulness", "agreement", "loss"), means.tolist(), strict=True))

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 
+from antehoc.concepts.audit.companions import measure_companions
 from antehoc.concepts.audit.finding import Measured
 from antehoc.concepts.audit.surroundings import measure_surroundings
 from antehoc.concepts.audit.survey import survey
@@ -52,4 +53,6 @@ def audit(
         if moved := measure_surroundings(bench, found.finder, np.flatnonzero(~marked), count):
             ids = tuple(concepts[each.columns[0]].id for each in doubted if each.kind != "stamp")
             results.insert(0, moved._replace(finding=replace(moved.finding, concepts=ids)))
+    if dataset.tags is not None:
+        results += measure_companions(bench, found, concepts, images)
     return sorted(filter(None, results), key=lambda each: -each.finding.score)

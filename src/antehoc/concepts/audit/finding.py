@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 # The last two are found only in runs of format 1.
-Kind = Literal["stamp", "border", "background", "restates_class", "single_concept"]
+Kind = Literal["stamp", "border", "background", "companion", "restates_class", "single_concept"]
 Change = Literal["covered", "pasted", "moved"]
 
 

@@ -13,9 +13,9 @@ from PIL import Image, ImageDraw
 from torch import Tensor
 from torch.nn import functional
 
-from antehoc.concepts.audit.trials import as_checked
 from antehoc.data.dataset import Picture
 from antehoc.data.images.batches import Pixels, all_pixels
+from antehoc.data.images.fingerprints import as_checked
 from antehoc.features.extractor import FeatureExtractor
 from antehoc.features.focus import Focus
 

@@ -49,7 +49,7 @@ def measure_surroundings(
         return bench.run(rows, originals, changed)
 
     away, home = moved(False), moved(True)
-    changed_away, changed_home = (each.answers_after != each.answers_before for each in (away, home))
+    changed_away, changed_home = away.is_changed, home.is_changed
     groups = [labels == label for label in np.flatnonzero(np.bincount(labels) >= FEWEST_OF_A_CLASS)]
     groups = [
         group for group in (*groups, labels >= 0) if _is_clear(changed_away[group], changed_home[group])
@@ -63,7 +63,7 @@ def measure_surroundings(
         f"With another class's surroundings, {effect:.0%} of {group.sum()} {whose} change their answer. "
         f"With other surroundings of their own class, {changed_home[group].mean():.0%} do."
     )
-    places = np.arange(len(rows)), away.answers_before
+    places = np.arange(len(rows)), away.before.argmax(1)
     exhibits = bench.exhibits(away, "moved", (home.after[places] - away.after[places]) * group, 4)
     finding = Finding(
         "background", (), names, round(effect, 5), reason, round(effect, 3), ("--subject", "auto")

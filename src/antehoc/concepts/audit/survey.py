@@ -30,7 +30,7 @@ GENEROSITY = 1.0  # in log-odds, for the trials, in which a part of the subject 
 class Survey(NamedTuple):
     """What a model makes of a bench's images. The shares are (images, concepts), of the top of each map."""
 
-    answers: NDArray[np.int64]
+    answers: NDArray[np.bool_]  # (images, classes)
     activations: Floats  # (images, concepts)
     off_subject: Floats  # 0 without a finder
     on_mark: Floats
@@ -42,7 +42,8 @@ class Survey(NamedTuple):
 def survey(bench: Bench, data_size: int) -> Survey:
     extractor = bench.predictor.extractor
     finder, marks = None, None if bench.is_coarse else fit_mark_detector(extractor, bench.images.pictures)
-    if extractor.focus.finder is None and can_outline(extractor.backbone):
+    has_one_subject = bench.images.tags is None and can_outline(extractor.backbone)
+    if extractor.focus.finder is None and has_one_subject:
         images = int(np.clip(FINDER_SHARE * data_size, *FINDER_IMAGES))
         finder = fit_finder(extractor, bench.images, "auto", images)
     columns: dict[str, list[NDArray[Any]]] = defaultdict(list)
@@ -53,7 +54,7 @@ def survey(bench: Bench, data_size: int) -> Survey:
         near = functional.max_pool2d(subject.float(), 3, 1, 1) > 0 if bench.is_coarse else subject
         regions = features.over_image(torch.stack([~near, marked], 1).float()).cpu()
         shares = _shares(torch.from_numpy(outputs.maps), torch.cat([regions, _edge(regions[:, :1])], 1))
-        columns["answers"].append(outputs.answers)
+        columns["answers"].append(outputs.found)
         columns["activations"].append(outputs.activations)
         columns["shapes"].append(_shapes(subject))
         for name, share in zip(("off_subject", "on_mark", "at_edge"), shares.unbind(2), strict=True):

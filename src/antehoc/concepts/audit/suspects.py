@@ -37,7 +37,7 @@ def suspects(concepts: Sequence[Concept], shares: Floats, found: Survey) -> list
     marks, others = defaultdict(list), []
     for column, concept in enumerate(concepts):
         label, share = int(shares[:, column].argmax()), float(shares[:, column].max())
-        strength = found.activations[:, column] * (found.answers == label)
+        strength = found.activations[:, column] * found.answers[:, label]
         rows = np.argsort(-strength, kind="stable")[: min(JUDGED_IMAGES, np.count_nonzero(strength))]
         if share == 0 or not len(rows):
             continue

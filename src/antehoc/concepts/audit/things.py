@@ -27,7 +27,7 @@ def measure_thing(
     """`images` is how many to cover, and how many to paste into."""
     label, name = suspect.label, bench.images.classes[suspect.label]
     strength = found.activations[:, suspect.columns].max(1)
-    is_own = found.answers == label
+    is_own = found.answers[:, label]
     shows_it = np.flatnonzero(is_own & (strength > 0))
     donors = shows_it[np.argsort(-strength[shows_it], kind="stable")[:images]].tolist()
     others = np.random.default_rng(label).permutation(np.flatnonzero(~is_own))
@@ -37,21 +37,21 @@ def measure_thing(
 
     without = [covered(each.pixels, region) for each, region in zip(originals, regions, strict=True)]
     cover = bench.run(donors, originals, without)
-    lost, drop = cover.answers_after != label, cover.before[:, label] - cover.after[:, label]
+    lost, drop = ~cover.answers_after[:, label], cover.before[:, label] - cover.after[:, label]
     reason = (
         f"{suspect.cause} Covering it changes {lost.sum()} of {len(lost)} answers of {name} "
         f"({-100 * drop.mean():+z.0f} points of probability)."
     )
-    effect, shift, exhibits = lost.mean(), drop.mean(), bench.exhibits(cover, "covered", drop, 2)
+    effect, shift, exhibits = lost.mean(), drop.mean(), bench.exhibits(cover, "covered", drop, 2, label)
     if hosts:
         paste = _paste(bench, found, suspect, hosts, originals, regions)
-        won, rise = paste.answers_after == label, paste.after[:, label] - paste.before[:, label]
+        won, rise = paste.answers_after[:, label], paste.after[:, label] - paste.before[:, label]
         reason += (
             f" Pasted into other classes' images, it turns {won.sum()} of {len(won)} into {name} "
             f"({100 * rise.mean():+z.0f} points)."
         )
         effect, shift = max(effect, won.mean()), max(shift, rise.mean())
-        exhibits += bench.exhibits(paste, "pasted", rise, 2)
+        exhibits += bench.exhibits(paste, "pasted", rise, 2, label)
     if not effect and shift < LEAST_SHIFT:
         return None
     ids = tuple(concepts[column].id for column in suspect.columns)

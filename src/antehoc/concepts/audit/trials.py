@@ -1,10 +1,10 @@
 """Showing a model images before and after their pixels were changed."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from PIL import Image
 
@@ -14,7 +14,7 @@ from antehoc.concepts.examples import thumbnail
 from antehoc.data.dataset import Dataset, Picture
 from antehoc.data.images.batches import Pixels
 from antehoc.data.images.decoding import Loaded, load
-from antehoc.data.images.fingerprints import content_key
+from antehoc.data.images.fingerprints import as_checked
 from antehoc.data.images.parallel import thread_pool
 from antehoc.features.extractor import upload
 from antehoc.features.subject import SubjectFinder
@@ -26,20 +26,18 @@ EXHIBIT_SIZE = 1.5  # times a concept's small pictures
 
 
 class Trial(NamedTuple):
-    """The same images twice. The probabilities are (images, classes)."""
+    """The same images twice. The probabilities and the answers are (images, classes)."""
 
     originals: Sequence[Loaded]
     changed: Sequence[Pixels]
     before: Floats
     after: Floats
-    answers_before: NDArray[np.int64]
-    answers_after: NDArray[np.int64]
+    answers_before: NDArray[np.bool_]
+    answers_after: NDArray[np.bool_]
 
-
-def as_checked(pixels: Pixels) -> Picture:
-    """Known by its content, so that the next audit finds its features in the cache."""
-    picture = Picture("a changed image", pixels)
-    return replace(picture, key=content_key(picture))
+    @property
+    def is_changed(self) -> NDArray[np.bool_]:
+        return np.asarray((self.answers_before != self.answers_after).any(1))
 
 
 class Bench:
@@ -79,19 +77,32 @@ class Bench:
         before, after = (self._logits(each) for each in (self.pictures(rows), list(map(as_checked, changed))))
         task = self.predictor.net.task
         probabilities = task.probabilities(before), task.probabilities(after)
-        return Trial(originals, changed, *probabilities, task.decide(before), task.decide(after))
+        return Trial(
+            originals,
+            changed,
+            *probabilities,
+            *(task.found(torch.tensor(each)).numpy() for each in (before, after)),
+        )
 
-    def exhibits(self, trial: Trial, change: Change, shifts: Floats, most: int) -> list[Exhibit]:
-        """The images with the largest `shifts`, and first those whose answer changed."""
+    def exhibits(
+        self, trial: Trial, change: Change, shifts: Floats, most: int, label: int = 0
+    ) -> list[Exhibit]:
+        """The images with the largest `shifts`, changed answers first. `label` is the one on trial."""
+        several = self.predictor.net.task.several
 
-        def verdict(pixels: Pixels, place: int, probabilities: Floats, answers: NDArray[np.int64]) -> Verdict:
-            size, answer = trial.originals[place].original_size, answers[place]
-            picture = thumbnail(Image.fromarray(pixels), size, self.geometry, EXHIBIT_SIZE)
-            return Verdict(
-                picture, self.images.classes[answer], round(float(probabilities[place, answer]), 4)
+        def verdict(pixels: Pixels, place: int, probabilities: Floats, answers: NDArray[np.bool_]) -> Verdict:
+            size, answer = (
+                trial.originals[place].original_size,
+                label if several else int(answers[place].argmax()),
             )
+            picture = thumbnail(Image.fromarray(pixels), size, self.geometry, EXHIBIT_SIZE)
+            name, probability = self.images.classes[answer], float(probabilities[place, answer])
+            if not answers[place, answer]:
+                name, probability = f"no {name}", 1 - probability
+            return Verdict(picture, name, round(probability, 4))
 
-        urgency = np.where(shifts > 0, shifts + (trial.answers_before != trial.answers_after), 0)
+        is_changed = (trial.answers_before != trial.answers_after)[:, label] if several else trial.is_changed
+        urgency = np.where(shifts > 0, shifts + is_changed, 0)
         return [
             Exhibit(
                 change,

@@ -42,7 +42,10 @@ def is_textured(examples: Sequence[Example]) -> bool:
 
 def _middles(examples: Sequence[Example], side: float, mode: str) -> Floats:
     crops = [opened(example.crop).convert("RGB").convert(mode) for example in examples]
-    return np.stack([ImageOps.crop(crop, round(crop.width * (1 - side) / 2)) for crop in crops]) / 255
+    return (
+        np.stack([np.asarray(ImageOps.crop(crop, round(crop.width * (1 - side) / 2))) for crop in crops])
+        / 255
+    )
 
 
 def _shares(pixels: Floats) -> Floats:

@@ -64,13 +64,13 @@ def choose_words(found: Portraits, meanings: Floats, vocabulary: Sequence[Word])
     for looks, contrasts in zip(all_looks, all_contrasts, strict=True):
         usual_looks = looks[is_usual].max(initial=-1)
         if looks.max() > usual_looks + OTHER_TOPIC:
-            words.append(vocabulary[looks.argmax()] if looks.max() >= SURE_LOOKS else None)
+            words.append(vocabulary[int(looks.argmax())] if looks.max() >= SURE_LOOKS else None)
             continue
         scores = np.where(is_usual & (looks >= usual_looks - PLAUSIBLE), contrasts, -np.inf)
         best, *others = np.sort(scores[np.isfinite(scores)])[::-1]
         lead = best - (others[0] if others else 0)
         words.append(
-            vocabulary[scores.argmax()] if lead >= LEAST_LEAD and usual_looks >= LEAST_LOOKS else None
+            vocabulary[int(scores.argmax())] if lead >= LEAST_LEAD and usual_looks >= LEAST_LOOKS else None
         )
     return words
 

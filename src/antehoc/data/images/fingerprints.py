@@ -1,9 +1,11 @@
 """One look at each image: its hash, a thumbnail, and whether it decodes at all."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import xxhash
+from numpy.typing import NDArray
 from PIL import Image
 
 from antehoc.data.dataset import Picture, Scale
@@ -60,3 +62,9 @@ def fingerprint(picture: Picture) -> Fingerprint:
         thumbnail = miniature(image, THUMBNAIL_SIDE).tobytes()
     code = xxhash.xxh3_64_intdigest(encoding.encode())
     return Fingerprint(content_key(picture), thumbnail, short_side, code, image is not found, values, doubts)
+
+
+def as_checked(pixels: NDArray[np.uint8]) -> Picture:
+    """Known by its content, so that its features are found in the cache the next time."""
+    picture = Picture("a made image", pixels)
+    return replace(picture, key=content_key(picture))

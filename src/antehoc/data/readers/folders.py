@@ -29,7 +29,7 @@ def read_folders(root: Path) -> Dataset:
             if folder not in splits:
                 name = _name(root, folder)
                 notes.append(Note("skipped", name, f"{name} is not a split with class folders in it."))
-    elif not samples or all(sample.label.lower() in SPLIT_WORDS for sample in samples):
+    elif not samples or all(str(sample.label).lower() in SPLIT_WORDS for sample in samples):
         cause = "holds images but no class folders" if holds_images(root) else "holds no images"
         raise AntehocError(f"{root} {cause}. {LAYOUT}")
     return assemble(samples, str(root), notes)

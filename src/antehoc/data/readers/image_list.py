@@ -22,7 +22,7 @@ from antehoc.data.tables.columns import (
     find_roles,
     require_columns,
 )
-from antehoc.data.tables.labels import check_rows, one_hot_columns, read_labels
+from antehoc.data.tables.labels import joined_rows, one_hot_columns, read_labels
 from antehoc.data.tables.matching import NameIndex, forward_slashes, is_rooted
 from antehoc.data.tables.table import Table, plain
 from antehoc.errors import AntehocError
@@ -72,14 +72,16 @@ class ImageList:
             )
         blank = [""] * len(table.rows)
         images, _, splits, groups = (table.columns[title] if title else blank for title in roles)
-        labels = read_labels(table, roles)
+        labels = read_labels(table, roles, self.options.several_labels)
         samples, notes, problems, others = {}, [], [], self._other_columns()
         rows = zip(images, labels, splits, groups, strict=True)
         for index, (image, label, split, group) in enumerate(rows):
             where = table.at(index)
-            if not all(isinstance(value, str) for value in (label, split, group)):
+            if not all(isinstance(value, str) for value in (split, group)) or not isinstance(
+                label, str | tuple
+            ):
                 raise AntehocError(f"{where}: the label, split and group must each be one word or number.")
-            if not label:
+            if label == "":
                 notes.append(Note("skipped", where, f"{where} has no label."))
             elif split and not split_named(split):
                 way_out = "Write train, val or test, or leave it blank."
@@ -93,7 +95,7 @@ class ImageList:
         if problems:
             more = f" {len(problems) - 1:,} later rows have problems too." if len(problems) > 1 else ""
             raise AntehocError(problems[0] + more)
-        check_rows(table, samples)
+        samples = joined_rows(table, samples, self.options.several_labels)
         return samples if roles.split else _split_by_folder(samples), notes
 
     def dataset(self, with_attributes: bool) -> Dataset:

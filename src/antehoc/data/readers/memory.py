@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from antehoc.data.dataset import Dataset
 from antehoc.data.images.inputs import as_array, as_picture
 from antehoc.data.samples import Sample, assemble
@@ -62,18 +64,26 @@ def _read(items: Iterable[Any], names: Sequence[Any], origin: str) -> Dataset:
     samples = []
     for index, item in enumerate(items):
         image, label = _image_and_label(item, f"{origin}'s item {index}")
-        numbered = not isinstance(label, str)
-        if hasattr(label, "shape") or isinstance(label, list):
-            values = as_array(label)
-            label = values.item() if values.size == 1 else values
-        label = cell(label)
-        if not isinstance(label, str) or not label:
-            raise AntehocError(
-                f"Image {index} has no single label. Give each image one class name or number."
-            )
-        label = spelled.get(label, label) if numbered else label
-        samples.append(Sample(as_picture(image, f"image {index}"), label))
+        samples.append(Sample(as_picture(image, f"image {index}"), _label(label, spelled, index)))
     return assemble(samples, origin)
+
+
+def _label(label: Any, spelled: Mapping[str, str], index: int) -> str | tuple[str, ...]:
+    """A list of names, or a vector of 0 and 1, is any number of labels."""
+    if isinstance(label, list | tuple | set) and all(isinstance(name, str) for name in label):
+        return tuple(sorted(filter(None, map(cell, label))))
+    numbered = not isinstance(label, str)
+    if hasattr(label, "shape") or isinstance(label, list):
+        values = as_array(label)
+        if values.ndim == 1 and values.size > 1 and np.isin(values, (0, 1)).all():
+            return tuple(spelled.get(str(number), str(number)) for number in np.flatnonzero(values))
+        label = values.item() if values.size == 1 else values
+    label = cell(label)
+    if not isinstance(label, str) or not label:
+        raise AntehocError(
+            f"Image {index} has no single label. Give each image a class name or number, or a list of names."
+        )
+    return spelled.get(label, label) if numbered else label
 
 
 def _image_and_label(item: Any, where: str) -> tuple[Any, Any]:

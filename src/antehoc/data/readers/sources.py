@@ -50,7 +50,18 @@ def read_dataset(data: Any, attributes: Any = None, options: DataOptions = DataO
     except OSError as error:
         what = error.filename or "The data"
         raise AntehocError(f"{what} cannot be read: {error.strerror or error}.") from error
-    return dataset if dataset is data else group_copies(dataset)
+    return dataset if dataset is data else group_copies(_as_asked(dataset, options.several_labels))
+
+
+def _as_asked(dataset: Dataset, several: bool | None) -> Dataset:
+    """Unless it is asked for, lists that all hold one label are plain labels."""
+    if several or dataset.tags is None:
+        return dataset.tagged(dataset.members) if several else dataset
+    if (dataset.tags.sum(1) == 1).all():
+        return replace(dataset, tags=None)
+    if several is False:
+        raise AntehocError("Some images have several labels or none, but this model has one label an image.")
+    return dataset
 
 
 def read_for_run(data: Any, attributes: Any, options: DataOptions) -> Dataset:

@@ -1,8 +1,9 @@
-"""The one class of each row of a table, from a label column or from one-hot columns."""
+"""The labels of each row of a table, from a label column or from columns of 0 and 1."""
 
 import ast
 import re
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -45,34 +46,43 @@ def _set_columns(table: Table, titles: list[str], row: int) -> list[str]:
     return [title for title in titles if flags[title]]
 
 
-def read_labels(table: Table, roles: Roles) -> list[Any]:
-    """Each row's label, or "" if it has none."""
+def read_labels(table: Table, roles: Roles, several: bool | None) -> list[Any]:
+    """Each row's label, or "" if it has none; or if images may have `several`, a tuple of them."""
     if roles.label:
         cells = [_as_text(value) for value in table.columns[roles.label]]
         if not all(isinstance(value, str) for value in cells):
             return cells
-        joined = _joined(set(cells) - {""})
+        joined = _joined(set(cells) - {""}) | (_barred(cells) if several else {})
         meanings = {text: joined.get(text) or _listed(text) for text in set(cells)}
         rows = [meanings[text] for text in cells]
     else:
         titles = one_hot_columns(table, roles)
         rows = [_set_columns(table, titles, row) for row in range(len(table.rows))]
-    for index, labels in enumerate(rows):
-        if len(labels) > 1:
-            raise _several(table.at(index), labels)
+    first = next((index for index, labels in enumerate(rows) if len(labels) > 1), None)
+    if first is not None and several is False:
+        raise _several(table.at(first), rows[first])
+    if several or first is not None:
+        return [tuple(filter(None, labels)) for labels in rows]
     return [labels[0] if labels else "" for labels in rows]
 
 
-def check_rows(table: Table, samples: dict[int, Sample]) -> None:
-    """Refuse a table with a row for each of an image's labels."""
-    first: dict[Path, str] = {}
-    clashes = []
+def joined_rows(table: Table, samples: dict[int, Sample], several: bool | None) -> dict[int, Sample]:
+    """In a table with a row for each of an image's labels, its first row gets them all."""
+    first: dict[object, int] = {}
+    labels: dict[int, list[str]] = defaultdict(list)
     for row, sample in samples.items():
         path = sample.picture.source
-        if isinstance(path, Path) and first.setdefault(path, sample.label) != sample.label:
-            clashes.append((table.at(row), [first[path], sample.label]))
-    if len(clashes) > max(1, SLIPS * len(first)):
-        raise _several(*clashes[0])
+        owner = first.setdefault((path, sample.split) if isinstance(path, Path) else row, row)
+        labels[owner] += [sample.label] if isinstance(sample.label, str) else sample.label
+    found = {row: tuple(dict.fromkeys(names)) for row, names in labels.items()}
+    clashes = [row for row, names in found.items() if len(names) > 1]
+    if all(isinstance(each.label, str) for each in samples.values()) and len(clashes) <= max(
+        1, SLIPS * len(first)
+    ):
+        return samples
+    if several is False:
+        raise _several(table.at(clashes[0]), found[clashes[0]])
+    return {row: samples[row]._replace(label=names) for row, names in found.items()}
 
 
 def _as_text(value: Any) -> Any:
@@ -82,10 +92,10 @@ def _as_text(value: Any) -> Any:
     return str(value) if isinstance(value, dict) else value
 
 
-def _several(where: str, labels: list[str]) -> AntehocError:
+def _several(where: str, labels: Sequence[str]) -> AntehocError:
     return AntehocError(
-        f"{where} gives an image the labels {labels[0]!r} and {labels[1]!r}, and several labels an image are "
-        "not supported. Keep one, name the column of classes with --label-column, or write a+b for one class."
+        f"{where} gives an image the labels {labels[0]!r} and {labels[1]!r}, but this model has one label an "
+        "image. Keep one, or write a+b for one class."
     )
 
 
@@ -107,7 +117,7 @@ def _joined(labels: Collection[str]) -> dict[str, list[str]]:
         of_labels = {label: words for label, words in compounds.items() if enough(w in labels for w in words)}
         # One "orange red" beside "orange" and "red" is an ordinary name.
         if len(of_labels) > (separator == " "):
-            return of_labels
+            return of_labels if separator == " " else compounds
         # Names in two fixed parts, such as colour and fruit, also share words, but are of one length.
         varied = len({len(words) for words in parts.values()}) > 1
         vocabulary = {word for words in parts.values() for word in words}
@@ -116,6 +126,15 @@ def _joined(labels: Collection[str]) -> dict[str, list[str]]:
         if separator == "|" and len(compounds) > 1 and _reordered(compounds.values()):
             return compounds
     return {}
+
+
+def _barred(labels: Iterable[str]) -> dict[str, list[str]]:
+    """Where several labels are expected, a bar or semicolon needs no proof."""
+    return {
+        label: _parts(label.replace(";", "|"), "|")
+        for label in set(labels)
+        if re.fullmatch(r"[^\[{].*[|;].*", label)
+    }
 
 
 def _parts(label: str, separator: str) -> list[str]:

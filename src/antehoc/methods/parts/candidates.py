@@ -58,7 +58,7 @@ def choose_parts(
     parts = Concepts(candidates[place] for place in chosen.tolist())
     part_weights = part_weights[:, chosen]
     cosines = encoder.by_source(scores)[1][:, chosen].float()
-    thresholds = thresholds_for(cosines, (part_weights > 0)[labels])
+    thresholds = thresholds_for(cosines, net.task.any_of(labels, part_weights > 0))
     scales = torch.stack([thresholds, 1.01 - thresholds], 1)
     if inherited is not None:
         given = inherited.scales[chosen[chosen < len(inherited.parts)]]
@@ -71,7 +71,7 @@ def choose_parts(
     bias = bias + part_weights @ encoder.thresholds
     _, classifier = part_heads(net)
     classifier.set_weights(weights, weights > 0)
-    classifier.bias.copy_(bias - bias.mean())
+    classifier.bias.copy_(net.task.centred(bias))
     return parts
 
 
@@ -82,7 +82,9 @@ def _candidates(
     parts, old = (
         ((), patches.encoder.anchors[:0]) if inherited is None else (inherited.parts, inherited.anchors)
     )
-    seeking = [label for label in np.unique(train.labels).tolist() if label != patches.net.task.normal]
+    seeking = [
+        label for label in np.flatnonzero(train.class_sizes).tolist() if label != patches.net.task.normal
+    ]
     if settings.concepts == 0 or not seeking or (inherited is not None and not inherited.may_pick):
         return parts, Dictionary(old, old.new_zeros(len(old)))
     anchors, spreads = dictionary_for(patches, train, seeking, settings)

@@ -51,7 +51,7 @@ def build_dictionary(patches: Patches, train: Dataset, classes: Sequence[int], s
 
     def of_class(label: int) -> Dictionary:
         rng = np.random.default_rng([seed, label])
-        rows = rng.permutation(np.flatnonzero(train.labels == label))
+        rows = rng.permutation(train.rows_of(label))
         units = patches.of_rows(train, rows[: max(RECIPE.clustered_patches // patches.count, 8)])
         clustered = units.flatten(0, 1) if usual is None else odd_patches(patches, train, rows, usual)
         anchors = _cluster(clustered, rng)

@@ -13,6 +13,7 @@ from antehoc.config import Settings
 from antehoc.data.dataset import Dataset
 from antehoc.data.sampling import balanced_rows
 from antehoc.methods.parts.candidates import choose_parts
+from antehoc.methods.parts.cross_fitting import held_out_logits
 from antehoc.methods.parts.dictionary import same_groups
 from antehoc.methods.parts.inheritance import Inheritance
 from antehoc.methods.parts.patches import Patches, part_heads
@@ -61,7 +62,7 @@ def fit_parts(job: Job, inherited: Inheritance | None = None) -> tuple[Concepts,
             _learn_attributes(job, held.take(training))
     parts = choose_parts(job, patches, train, pooled, inherited)
     if not has_attributes:
-        favoured = part_heads(net)[1].allowed[held.labels]
+        favoured = net.task.any_of(held.labels, part_heads(net)[1].allowed)
         favoured[validation] = False  # validation must not know its labels
         held = held._replace(units=patches.top_units(known.pictures, favoured))
 
@@ -83,7 +84,24 @@ def fit_parts(job: Job, inherited: Inheritance | None = None) -> tuple[Concepts,
     parts = _merge_twins(net, parts)
     _set_scale(net, learned)
     net.calibrate(calibration, reference)
+    if net.task.several:  # the validation images alone have too few of each label to set its threshold
+        logits = held_out_logits(job, held, len(learned.labels), trial.regularisation)
+        net.calibrate(net.task.calibrate(logits, held.labels), Calibration())
     return Concepts([*Concepts.from_sources(known.attributes), *parts]), trial.regularisation.anchoring
+
+
+def cross_fitted(job: Job) -> tuple[Tensor, Tensor]:
+    """See `Method.held_out`. Every training and validation image is held out in turn."""
+    patches = Patches(job.predictor)
+    known = _known_images(job, patches)
+    held = pooled_feed(known, job.extractor).held
+    if job.net.concept_groups:
+        units = patches.all_units(known.pictures)
+    else:
+        units = patches.top_units(known.pictures, held.labels.new_zeros(len(known), 1, dtype=torch.bool))
+    learned = int(np.isin(known.splits, known.learned_splits).sum())
+    logits = held_out_logits(job, held._replace(units=units), learned, _ladder(job.settings)[0])
+    return logits.cpu(), held.labels.cpu()
 
 
 def _known_images(job: Job, patches: Patches) -> Dataset:
@@ -186,9 +204,11 @@ def _set_scale(net: Network, learned: Batch) -> None:
     encoder, classifier = part_heads(net)
     if not len(encoder.spans):
         return
-    sample = learned.take(torch.from_numpy(balanced_rows(learned.labels.cpu().numpy(), SCALED_IMAGES, 0)))
+    sample = learned.take(
+        torch.from_numpy(balanced_rows(net.task.first_labels(learned.labels).cpu().numpy(), SCALED_IMAGES, 0))
+    )
     _, activations = encoder.by_source(held_activations(net, sample))
-    _, is_own = encoder.by_source(classifier.allowed[sample.labels])
+    _, is_own = encoder.by_source(net.task.any_of(sample.labels, classifier.allowed))
     own = activations.where(is_own, torch.nan)
     full = torch.cat([some.nanquantile(RECIPE.full_strength, 0) for some in own.split(256, 1)])
     full = full.nan_to_num(1).clamp(min=0.05)

@@ -19,10 +19,9 @@ from antehoc.concepts.statistics import SHOWN
 from antehoc.config import Settings
 from antehoc.data.dataset import Dataset
 from antehoc.data.sampling import balanced_rows
-from antehoc.errors import AntehocError
 from antehoc.features.patch_index import PatchIndex
 from antehoc.features.veil import Veil, with_rim
-from antehoc.methods.interface import Previewer, Revision
+from antehoc.methods.interface import OutOfCandidatesError, Previewer, Revision
 from antehoc.methods.parts.bans import Bans
 from antehoc.methods.parts.candidates import best_scores, permitted_pairs, thresholds_for
 from antehoc.methods.parts.dictionary import Dictionary, dictionary_for
@@ -101,9 +100,9 @@ class LocalRefit(Previewer):
         veil, patches = self._veil(revision), Patches(job.predictor)
         if veil is None:
             return self._refit(job, revision, None, self._activations)[0]
-        self._bans.impose(patches, veil)
 
         def seen_again(pool: Pool) -> Tensor:
+            self._bans.impose(patches, veil)
             scores = best_scores(patches, self._dataset.pictures, pool.directions)
             given, cosines = patches.encoder.by_source(scores.float())
             return torch.cat([given, scaled(cosines, pool.scales)], 1)
@@ -143,16 +142,16 @@ class LocalRefit(Previewer):
             is_banned |= self._bans.is_banned_thing(each, pool.directions)
         barred = concepts.barred([*removals, *job.corrections], classes)
         permitted = permitted_pairs(job, pool.directions, is_banned).cpu().numpy() & ~barred
+        owners = np.append(np.full(len(given), ANY_CLASS), pool.owners.cpu().numpy())
+        has_offer = (permitted & (owners == np.arange(len(classes))[:, None])).any(1)
+        if (had.any(1) & (vacancies == had.sum(1)) & ~has_offer).any():
+            raise OutOfCandidatesError
         activations = activations_of(pool)
         weights, bias = self._sums(job, pool, activations[self._rows], barred, permitted, vacancies)
 
         is_taught = np.array([concept.kind == "taught" for concept in concepts])
         stays = torch.from_numpy(weights.any(0) | (is_taught & ~barred.all(0))).to(is_banned)
         stays[: len(given)] = True
-        if not stays.any():
-            raise AntehocError(
-                "These edits would leave the model without any concept. Take one of them back."
-            )
         pool = pool.take(stays[len(given) :])
         pool.install(encoder)
         kept = torch.from_numpy(weights).to(classifier.bias)[:, stays]
@@ -179,7 +178,7 @@ class LocalRefit(Previewer):
         is_taught = np.array([False] * given + [part.kind == "taught" for part in pool.parts])
         takes = takers(activations, self._members.float()).cpu().numpy() & is_taught & permitted
         takes[:, :known] = False
-        seen, members = activations.double().cpu().numpy(), self._fitted.members
+        seen, members = np.asfortranarray(activations.cpu().numpy(), np.float64), self._fitted.members
         shifts = (np.abs(seen @ weights.T + bias - old_logits) * members).sum(0) / members.sum(0).clip(min=1)
         truth = targets(self._fitted, torch.device("cpu"))
         importance = net.task.image_weights(truth.labels, truth.emphasis).double().numpy()
@@ -205,9 +204,8 @@ class LocalRefit(Previewer):
                     & (used | has_room | (np.arange(len(used)) < given))
                 )
                 wanted = offered & is_named & (current.weights == 0) & (owners == label)
-                current = one.extended(
-                    current, merits * (wanted if wanted.any() else offered), must=wanted.any()
-                )
+                must = wanted.any() or not current.weights.any()
+                current = one.extended(current, merits * (wanted if wanted.any() else offered), must=must)
             if (has := takes[label] | (is_taught & (current.weights > 0))).any():
                 # The others fit the training images already, so a taught concept would be left with no say.
                 floors = has * (current.weights * ~is_taught).max()

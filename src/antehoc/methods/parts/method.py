@@ -4,15 +4,17 @@ from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
+from torch import Tensor
+
 from antehoc.concepts.bank import Concepts
 from antehoc.config import Settings
 from antehoc.data.dataset import Dataset
 from antehoc.errors import AntehocError
 from antehoc.methods import controls
-from antehoc.methods.interface import Fitted, Layout, Method, Revision
+from antehoc.methods.interface import Fitted, Layout, Method, OutOfCandidatesError, Revision
 from antehoc.methods.parts.bans import ban, with_reach
 from antehoc.methods.parts.encoder import PartEncoder
-from antehoc.methods.parts.fitting import fit_parts
+from antehoc.methods.parts.fitting import cross_fitted, fit_parts
 from antehoc.methods.parts.local import LocalRefit, fitted_rows
 from antehoc.methods.parts.normal import normal_class
 from antehoc.methods.parts.patches import Patches, part_heads
@@ -41,6 +43,8 @@ class Parts(PartTerms, Method):
         super().check(settings, annotated=annotated)
 
     def normal_class(self, settings: Settings, dataset: Dataset) -> str:
+        if settings.several_labels:
+            return ""
         return normal_class(settings.normal, dataset.classes, annotated=dataset.attributes is not None)
 
     def default_concepts(self, classes: int) -> None:
@@ -76,6 +80,9 @@ class Parts(PartTerms, Method):
             self.finish(job)
         return Fitted(settings, concepts)
 
+    def held_out(self, job: Job) -> tuple[Tensor, Tensor]:
+        return cross_fitted(job) if job.settings.tune == "frozen" else super().held_out(job)
+
     def previewer(self, job: Job, concepts: Concepts, made: int) -> LocalRefit:
         return LocalRefit(Predictor(job.net.copy(), job.extractor), job.dataset, job.settings, concepts, made)
 
@@ -85,10 +92,14 @@ class Parts(PartTerms, Method):
     def refit(self, job: Job, concepts: Concepts, revision: Revision, made: int) -> Fitted:
         if revision.is_local:
             fitted = job.dataset.take(fitted_rows(job.dataset, job.settings.seed))
-            concepts = self.previewer(replace(job, dataset=fitted), concepts, made).refit(job, revision)
-            if not _rests_on_lessons(job.net, concepts, revision):
-                return Fitted(job.settings, concepts)
-            revision = Revision()
+            try:
+                concepts = self.previewer(replace(job, dataset=fitted), concepts, made).refit(job, revision)
+            except OutOfCandidatesError:
+                revision = replace(revision, needs_candidates=True)
+            else:
+                if not _rests_on_lessons(job.net, concepts, revision):
+                    return Fitted(job.settings, concepts)
+                revision = Revision()
         frozen = replace(_for_frozen_stage(job.settings), tune="frozen")
         settings, concepts = refit_parts(replace(job, settings=frozen), concepts, revision)
         return Fitted(replace(job.settings, anchoring=settings.anchoring), concepts)
@@ -114,5 +125,6 @@ def _train_black_box(job: Job) -> None:
     backbone, classes, method = job.net.backbone, len(job.dataset.classes), Sarkar()
     heads = partial(method.heads, Layout(backbone, classes, 1, (), frozen=False))
     box = Predictor(Network(backbone, classes, heads, answers_by_concepts=False), job.extractor)
+    box.net.set_task(job.net.task)
     dataset = replace(job.dataset, attributes=None)
     fit_end_to_end(Job(box, dataset, controls.black_box(job.settings), session=job.session), method)

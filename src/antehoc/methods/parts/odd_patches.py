@@ -15,9 +15,7 @@ from antehoc.methods.parts.recipe import RECIPE
 def usual_patches(patches: Patches, train: Dataset, normal: int, seed: int) -> Tensor | None:
     """A sample of the normal class's patches, from many of its images. None if it has no training image."""
     rng = np.random.default_rng([seed, normal])
-    rows = rng.permutation(np.flatnonzero(train.labels == normal))[
-        : max(RECIPE.searched_tiles // patches.tiles, 8)
-    ]
+    rows = rng.permutation(train.rows_of(normal))[: max(RECIPE.searched_tiles // patches.tiles, 8)]
     if not len(rows):
         return None
     per_image = math.ceil(RECIPE.usual_patches / len(rows))

@@ -51,7 +51,9 @@ class OneClass:
 
         bounds = [*((low, None) for low in least), (None, None)]
         first = np.append(np.maximum(start.weights[used], least), start.bias)
-        *values, bias = minimize(loss, first, jac=True, method="L-BFGS-B", bounds=bounds).x
+        *values, bias = minimize(
+            loss, first, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-7}
+        ).x
         weights = np.zeros_like(start.weights)
         weights[used] = values
         return Sum(weights, float(bias))
@@ -70,7 +72,7 @@ class OneClass:
         slopes = (self.importance * (self.is_member - probabilities)) @ news
         variances = curvature @ news**2 + LEAST_VARIANCE * curvature.sum() + 1e-12
         gains = merits[offered] * slopes.clip(min=0) ** 2 / variances
-        if not gains.any() and not must:
+        if not len(offered) or not (gains.any() or must):
             return current
         weights = current.weights.copy()
         weights[offered[gains.argmax()]] = LEAST_WEIGHT

@@ -42,7 +42,7 @@ def select(
     # Every class counts alike, or a rare one would not be worth any concept's price.
     importance = max(classes / RECIPE.usual_classes, 1) * task.image_weights(labels, truth.emphasis)
     costs = rules.costs * max(RECIPE.usual_classes / classes, 1)
-    weights, bias = mean.new_zeros(classes, len(mean)), mean.new_zeros(classes)
+    weights, bias = mean.new_zeros(classes, len(mean)), task.first_bias(targets)
     optimizer = torch.optim.Adam([weights, bias], lr=0.02, eps=1e-3, fused=True)
     alive = rules.permitted.clone()
     for step in range(RECIPE.selection_steps):
@@ -63,7 +63,8 @@ def select(
             weights.mul_(alive)
     weights = torch.where(rules.settled, weights.clamp(min=0.01), weights)
     for label in (weights.sum(1) == 0).nonzero()[:, 0].tolist():
-        _give_one_concept(weights, label, (scores[labels == label].float().mean(0) - mean) / deviation, rules)
+        own = scores[task.targets(labels, classes)[:, label] > 0]
+        _give_one_concept(weights, label, (own.float().mean(0) - mean) / deviation, rules)
     weights = weights / deviation
     return weights, bias - weights @ mean
 

@@ -13,6 +13,20 @@ export function finePercent(share) {
   return percent(share, 1);
 }
 
+/** A 95% interval of a share. */
+export function between(interval) {
+  return interval ? `${(100 * interval[0]).toFixed(1)} to ${(100 * interval[1]).toFixed(1)}` : "";
+}
+
+export function points(difference) {
+  return `${difference < 0 ? "−" : "+"}${Math.abs(100 * difference).toFixed(1)}`;
+}
+
+/** What a difference's 95% interval allows one to say. */
+export function clarity([low, high]) {
+  return `${low <= 0 && high >= 0 ? "within chance" : "beyond chance"}: ${points(low)} to ${points(high)}`;
+}
+
 /** A probability, never rounded to certainty. */
 export function chance(probability) {
   if (probability >= 0.995) return "over 99%";

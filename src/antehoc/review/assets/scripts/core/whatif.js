@@ -48,7 +48,15 @@ export function ranking(scores) {
   return descending(classes, ({ index }) => scores[index]);
 }
 
+/** The classes that these scores give as the answer. */
+export function answersOf(scores) {
+  return data.severalLabels
+    ? ranking(scores).filter(({ index }) => scores[index] > 0)
+    : ranking(scores).slice(0, 1);
+}
+
 export function probabilities(scores) {
+  if (data.severalLabels) return scores.map((score) => 1 / (1 + Math.exp(-score)));
   const highest = Math.max(...scores);
   const odds = scores.map((score) => Math.exp(score - highest));
   const total = sum(odds);

@@ -2,9 +2,9 @@
 
 import { el, fill } from "core/dom.js";
 import { chance } from "core/format.js";
-import { classes, classesByName, conceptsById, images, unpackImage } from "core/model.js";
+import { classes, classesByName, conceptsById, data, images, unpackImage } from "core/model.js";
 import { remembered } from "core/router.js";
-import { peakOf, ranking, scoresAfter, unpackSum } from "core/whatif.js";
+import { answersOf, peakOf, ranking, scoresAfter, unpackSum } from "core/whatif.js";
 import { VERDICTS, doubtfulFirst } from "views/images.js";
 import { attributePanel } from "widgets/attributes.js";
 import { dropdown, heading } from "widgets/layout.js";
@@ -26,9 +26,10 @@ export function caseView(entry) {
   const answer = classes[entry.answer];
   const [favourite, runnerUp] = ranking(terms.scores);
   const others = classes.filter((category) => category !== answer);
-  const usualRival = [favourite, classesByName.get(entry.labels[0]), runnerUp].find(
-    (category) => category && category !== answer,
-  );
+  const labelled = entry.labels.map((name) => classesByName.get(name));
+  const usualRival = data.severalLabels
+    ? null
+    : [favourite, ...labelled, runnerUp].find((category) => category && category !== answer);
   const memory = remembered("case", { changes: [], rival: usualRival?.index });
   const changes = new Map(
     memory.changes.filter(([id]) => conceptsById.has(id)).map(([id, value]) => [conceptsById.get(id), value]),
@@ -37,7 +38,7 @@ export function caseView(entry) {
   const tables = el("div");
   const outcome = outcomeBar(terms, changes, () => replaceChanges(new Map()));
   const picker = dropdown(
-    "Compare with",
+    data.severalLabels ? "Also show" : "Compare with",
     others.map(({ name }) => name),
     0,
     (at) => layOut(others[at]),
@@ -80,14 +81,16 @@ export function caseView(entry) {
     picker.lastChild.selectedIndex = others.indexOf(rival);
     fill(tables);
     addSum(answer, "own");
-    if (rival) addSum(rival, "rival");
+    for (const category of data.severalLabels ? [...answersOf(terms.scores), ...labelled] : [])
+      if (!sums.has(category)) addSum(category, entry.answers.includes(category.name) ? "own" : "rival");
+    if (rival && !sums.has(rival)) addSum(rival, "rival");
     draw();
   }
 
   function draw() {
     memory.changes = [...changes].map(([{ id }, value]) => [id, value]);
-    const [leader] = ranking(scoresAfter(terms, changes));
-    if (!sums.has(leader)) addSum(leader, "rival");
+    for (const leader of answersOf(scoresAfter(terms, changes)))
+      if (!sums.has(leader)) addSum(leader, "rival");
     // The scale only grows, or shrinking one bar would make the others swell.
     const levels = [...range, ...[...sums.values()].flatMap((table) => table.levels())];
     range = [Math.min(...levels), Math.max(...levels)];
@@ -103,13 +106,14 @@ export function caseView(entry) {
 
   layOut(others.includes(classes[memory.rival]) ? classes[memory.rival] : usualRival);
   const guide =
-    "The highest score wins. Point at a row, or tap it, to see where the concept was found. Move its slider to ask " +
+    (data.severalLabels ? "A label is found if its score is above 0. " : "The highest score wins. ") +
+    "Point at a row, or tap it, to see where the concept was found. Move its slider to ask " +
     "“what if?”; that does not change the model.";
   return [
     caseHeading(entry, favourite),
     el(
       "div.case",
-      el("div.subject", viewer.nodes, flipPanel(terms, replaceChanges)),
+      el("div.subject", viewer.nodes, !data.severalLabels && flipPanel(terms, replaceChanges)),
       el(
         "div",
         outcome.node,
@@ -130,13 +134,17 @@ function caseHeading(entry, favourite) {
     unlabelled: ".",
     correct: ", and the label agrees.",
   };
-  const ending = endings[entry.verdict] ?? [", but the label says ", el("b", entry.labels.join(", ")), "."];
+  const ending = endings[entry.verdict] ?? [
+    ", but the label says ",
+    el("b", entry.labels.join(", ") || "none"),
+    ".",
+  ];
   return [
     heading(
-      [el("span.quiet", "Answer: "), entry.answers.join(", ")],
+      [el("span.quiet", "Answer: "), entry.answers.join(", ") || "no label"],
       [
         el(tag, word),
-        ` The model is ${chance(entry.probability)} sure`,
+        ` The model is ${data.severalLabels ? "at least " : ""}${chance(entry.probability)} sure`,
         ending,
         entry.split === "train" && " It has learned from this image.",
       ],

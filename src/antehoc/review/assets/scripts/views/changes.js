@@ -1,7 +1,7 @@
 // What the last edit or update did.
 
 import { el, isShown, watching } from "core/dom.js";
-import { chance, counted, fileName, joined, percent } from "core/format.js";
+import { chance, clarity, counted, fileName, joined, percent, points } from "core/format.js";
 import { classesByName, conceptsById, data, descending, imagesByKey } from "core/model.js";
 import { backend } from "core/store.js";
 import { conceptCard } from "views/concepts.js";
@@ -49,17 +49,19 @@ export function changesView() {
 
 export function changeDetails() {
   const { figures, classes: changed, removed, added, unnamed, answers } = data.changes;
-  const figureRow = ({ name, before, after }) =>
-    el("tr", el("th", { scope: "row" }, name), beforeAndAfter(before, after));
+  const figureRow = ({ name, before, after, interval }) =>
+    el(
+      "tr",
+      el("th", { scope: "row" }, name),
+      beforeAndAfter(before, after),
+      el("td.quiet", interval && clarity(interval)),
+    );
   return [
     data.isPreview &&
-      el(
-        "p.note",
-        "A preview. After a ban or a taught concept, the figures can still move a little.",
-      ),
+      el("p.note", "A preview. After a ban or a taught concept, the figures can still move a little."),
     scrollable(
       "Figures before and after",
-      figureTable(["", "Before", "After", "Points"], figures.map(figureRow)),
+      figureTable(["", "Before", "After", "Points", ""], figures.map(figureRow)),
     ),
     Object.entries(unnamed).map(([id, name]) =>
       el(
@@ -119,11 +121,10 @@ function figureTable(titles, rows) {
 
 function beforeAndAfter(before, after) {
   const gain = isShown(before) && isShown(after) ? 100 * (after - before) : 0;
-  const points = Math.abs(gain) < 0.05 ? "" : `${gain > 0 ? "+" : "−"}${Math.abs(gain).toFixed(1)}`;
   return [
     el("td", percent(before, 1)),
     el("td", el("b", percent(after, 1))),
-    el(gain < 0 ? "td.worse" : "td", points),
+    el(gain < 0 ? "td.worse" : "td", Math.abs(gain) >= 0.05 && points(gain / 100)),
   ];
 }
 
@@ -135,8 +136,8 @@ function classChangeRow(change) {
     beforeAndAfter(change.accuracy_before, change.accuracy_after),
     el(change.now_wrong ? "td.worse" : "td", change.now_wrong),
     el("td", change.now_right),
-    el("td", joined(change.dropped.map(named))),
-    el("td", joined(change.added.map(named))),
+    el("td.wraps", joined(change.dropped.map(named))),
+    el("td.wraps", joined(change.added.map(named))),
   );
 }
 

@@ -5,6 +5,7 @@ import { alphabetical, counted, decimal, matchesQuery, percent } from "core/form
 import { classes, concepts, conceptsOf, data, descending, mixUps, weightOf } from "core/model.js";
 import { weightLine } from "views/concepts.js";
 import { imageSection } from "views/images.js";
+import { recallChart } from "views/recall.js";
 import { mixUpList } from "widgets/confusion.js";
 import { cooccurrenceTable, spelledShare } from "widgets/cooccurrence.js";
 import { forbidButton } from "widgets/corrections.js";
@@ -60,7 +61,9 @@ function averagedWeightsNote() {
 }
 
 function accuracyOf({ accuracy }) {
-  return accuracy === null ? "No images to check it on" : `Right on ${percent(accuracy)} of its images`;
+  return accuracy === null
+    ? "No images to check it on"
+    : `${data.severalLabels ? "Found in" : "Right on"} ${percent(accuracy)} of its images`;
 }
 
 export function withoutConcepts({ name }) {
@@ -114,12 +117,14 @@ function classView(category) {
         ? batched("ul.rows", used, draw, 8, { hrefOf: conceptHref })
         : emptyState(withoutConcepts(category)),
     ),
-    section(
-      "Mix-ups",
-      confused.length ? null : "It was never confused with another class.",
-      mixUpList(confused),
-      comparisonPicker(category),
-    ),
+    data.byClass[category.index]?.curve && el("section.charts", recallChart(data.byClass[category.index])),
+    !data.severalLabels &&
+      section(
+        "Mix-ups",
+        confused.length ? null : "It was never confused with another class.",
+        mixUpList(confused),
+        comparisonPicker(category),
+      ),
     imageSection(
       "Its images",
       ({ labels }) => labels.includes(category.name),

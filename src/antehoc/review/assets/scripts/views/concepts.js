@@ -109,9 +109,7 @@ export function conceptCard(concept) {
       "div.row",
       acceptButton(concept, () => link.focus()),
       banButton(concept, { small: true }),
-      data.canBan &&
-        concept.reach &&
-        el("span.note", `touches ${percent(concept.reach.images)} of images`),
+      data.canBan && concept.reach && el("span.note", `touches ${percent(concept.reach.images)} of images`),
     ),
   );
 }

@@ -3,7 +3,7 @@
 import { el } from "core/dom.js";
 import { chance, joined, percent } from "core/format.js";
 import { classesByName, conceptsById, data } from "core/model.js";
-import { CANNOT_BAN, banButton, subjectButton } from "widgets/corrections.js";
+import { CANNOT_BAN, banButton, forbidButton, subjectButton } from "widgets/corrections.js";
 import { clipped, emptyState, heading, meter } from "widgets/layout.js";
 import { batched } from "widgets/lists.js";
 import { classLinks, conceptLink, conceptName } from "widgets/names.js";
@@ -14,6 +14,7 @@ const FINDING_TITLES = {
   stamp: "Looks like a stamp or watermark",
   border: "Found at the edge of the image",
   background: "Looks like background",
+  companion: "A label leans on its usual companion",
   restates_class: "May only restate a class",
   single_concept: "A class hangs on one concept",
 };
@@ -79,7 +80,10 @@ function findingCard(finding) {
       ),
       ofSurroundings
         ? finding.cure.length > 0 && subjectButton()
-        : concept && [reachNote(concept), banButton(concept)],
+        : concept &&
+            (finding.kind === "companion"
+              ? forbidButton(concept, affected[0])
+              : [reachNote(concept), banButton(concept)]),
     ),
     el(
       "div.exhibits",

@@ -1,7 +1,7 @@
 // Figures by the table's other columns, such as the site or the device.
 
 import { el } from "core/dom.js";
-import { counted, percent } from "core/format.js";
+import { between, counted, percent } from "core/format.js";
 import { classes, conceptsById, data } from "core/model.js";
 import { heading, meter, rowHeader, scrollable, section } from "widgets/layout.js";
 import { batched } from "widgets/lists.js";
@@ -40,13 +40,15 @@ function columnSection({ title, values, worst_group: worst, concepts: dependence
 }
 
 function groupTable(title, values, column) {
-  function cell(accuracy, count, value, filters) {
+  function cell(accuracy, count, interval, value, filters) {
     const link = el(
       "a.quiet",
       { href: imagesHref({ ...filters, [`column${column}`]: value }) },
       `of ${count.toLocaleString("en")}`,
     );
-    return count ? el("td", el("b", percent(accuracy, 1)), " ", link) : el("td", "–");
+    return count
+      ? el("td", el("b", percent(accuracy, 1)), " ", link, el("p.quiet", el("small", between(interval))))
+      : el("td", "–");
   }
   // A class may be called "constructor".
   const of = (figures, name) => (Object.hasOwn(figures, name) ? figures[name] : 0);
@@ -55,9 +57,15 @@ function groupTable(title, values, column) {
       "tr",
       rowHeader(category),
       values.map((each) =>
-        cell(of(each.class_accuracy, category.name), of(each.class_images, category.name), each.value, {
-          label: category.name,
-        }),
+        cell(
+          of(each.class_accuracy, category.name),
+          of(each.class_images, category.name),
+          of(each.class_intervals, category.name),
+          each.value,
+          {
+            label: category.name,
+          },
+        ),
       ),
     );
   return el(
@@ -74,7 +82,7 @@ function groupTable(title, values, column) {
       el(
         "tr",
         el("th", { scope: "row" }, "All classes"),
-        values.map((each) => cell(each.accuracy, each.images, each.value)),
+        values.map((each) => cell(each.accuracy, each.images, each.interval, each.value)),
       ),
       classes.map(classRow),
     ),

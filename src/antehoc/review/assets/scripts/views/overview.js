@@ -1,7 +1,7 @@
 // The first view: how good the model is, how it works, and where to go next.
 
 import { el } from "core/dom.js";
-import { counted, finePercent } from "core/format.js";
+import { between, clarity, counted, finePercent, points } from "core/format.js";
 import { classes, classesByName, concepts, data, descending, images } from "core/model.js";
 import { whenReady } from "core/router.js";
 import { backend } from "core/store.js";
@@ -10,6 +10,7 @@ import { unpackCase } from "views/case.js";
 import { changeSummary } from "views/changes.js";
 import { findingTeaser, findings } from "views/findings.js";
 import { isChecked } from "views/images.js";
+import { recallSection } from "views/recall.js";
 import { notesSection, trainingSection } from "views/training.js";
 import { trustSection } from "views/trust.js";
 import { confusionSection } from "widgets/confusion.js";
@@ -31,35 +32,61 @@ export function overviewView() {
         ],
         el("div.cards", findings().slice(0, 4).map(findingTeaser)),
       ),
+    recallSection(),
     trustSection(),
-    confusionSection(),
+    !data.severalLabels && confusionSection(),
     trainingSection(),
     notesSection(),
   ];
 }
 
+function headlineText(leading) {
+  const count = counted(data.metrics.images, data.onTrainingImages ? "training image" : "image");
+  const seen = data.onTrainingImages ? "'s training images" : "";
+  return {
+    accuracy: `Right on ${finePercent(leading)} of ${count}`,
+    balanced_accuracy: `Right on ${finePercent(leading)} of each class${seen}, on average`,
+    mean_average_precision: `An average precision of ${finePercent(leading)} on ${count}`,
+  }[data.headline];
+}
+
+function headlineNote() {
+  const { accuracy, balanced_accuracy: balanced, fidelity, images: count } = data.metrics;
+  const lead = data.leads[data.headline];
+  const gap = lead
+    ? ` This model's lead over it is ${points(lead.difference)} points (${clarity(lead.interval)}).`
+    : "";
+  const caveat = data.answersByConcepts
+    ? `The black box learned from the same images, but cannot show its reasons.${gap}`
+    : `This model's answers come from a black box. The concepts point to the same class for ${finePercent(fidelity)} of the images, and explain only those.`;
+  const other = {
+    accuracy: `With every class counting equally, however rare, it is right on ${finePercent(balanced)}.`,
+    balanced_accuracy: `The classes differ in size, so each counts equally here. Of all ${counted(count, "image")}, ${finePercent(accuracy)} are right.`,
+    mean_average_precision: `That says how well each label's images are ranked above the others. ${finePercent(accuracy)} of the images get all their labels and no other.`,
+  }[data.headline];
+  return `${caveat} ${other}${lead ? " The small figures are 95% intervals." : ""}`;
+}
+
 function introduction() {
-  const { accuracy, balanced_accuracy: balanced, faithfulness, fidelity, images: count } = data.metrics;
-  // Where classes are uneven, plain accuracy can be high with a class given up, so it does not lead.
+  const { headline, metrics: figures, intervals } = data;
   const weakest = classesByName.get(data.weakestClass);
-  const leading = weakest ? balanced : accuracy;
-  const reference = data.metrics[weakest ? "reference_balanced_accuracy" : "reference_accuracy"];
-  const blackBoxAnswers = !data.answersByConcepts;
-  const caveat = blackBoxAnswers
-    ? `This model's answers come from a black box. The concepts point to the same class for ${finePercent(fidelity)} of the images, and explain only those.`
-    : "The black box learned from the same images, but cannot show its reasons.";
-  const bar = (selector, label, value) =>
-    el(selector, el("span", label), meter(value), el("b", finePercent(value)));
+  const bar = (selector, label, value, interval) =>
+    el(
+      selector,
+      el("span", label),
+      meter(value),
+      el("span.value", el("b", finePercent(value)), el("small", between(interval))),
+    );
   const [worst] = descending(data.columns, (column) => -column.worst_group.accuracy);
   const step = (href, link, rest) => el("li", el("a", { href }, link), rest);
+  const task = data.severalLabels
+    ? `finds any of ${counted(classes.length, "label")}`
+    : `tells ${counted(classes.length, "class", "classes")} apart`;
   return el(
     "div",
     heading(
-      weakest
-        ? `Right on ${finePercent(balanced)} of each class${data.onTrainingImages ? "'s training images" : ""}, on average`
-        : `Right on ${finePercent(accuracy)} of ${counted(count, data.onTrainingImages ? "training image" : "image")}`,
-      `This model tells ${counted(classes.length, "class", "classes")} apart by looking for ` +
-        `${counted(concepts.length, "concept")}: things in a picture that you can see and judge yourself.`,
+      headlineText(figures[headline]),
+      `This model ${task} by looking for ${counted(concepts.length, "concept")}: things in a picture that you can see and judge yourself.`,
     ),
     data.onTrainingImages &&
       el(
@@ -68,24 +95,30 @@ function introduction() {
       ),
     el(
       "div.versus",
-      bar("p", "This model", leading),
-      blackBoxAnswers
-        ? !weakest && bar("p.reference", "Its concepts", faithfulness)
-        : bar("p.reference", "A black box", reference),
-      weakest && bar("p.weakest", ["Weakest: ", classLink(weakest)], weakest.accuracy),
+      bar("p", "This model", figures[headline], intervals[headline]),
+      data.answersByConcepts
+        ? bar(
+            "p.reference",
+            "A black box",
+            figures[`reference_${headline}`],
+            intervals[`reference_${headline}`],
+          )
+        : !weakest && bar("p.reference", "Its concepts", figures.faithfulness),
+      weakest &&
+        bar(
+          "p.weakest",
+          ["Weakest: ", classLink(weakest)],
+          weakest.accuracy,
+          data.byClass[weakest.index]?.intervals.recall,
+        ),
       worst &&
         bar(
           "p.rival",
           el("a", { href: "#groups" }, `Worst group by ${worst.title}`),
           worst.worst_group.accuracy,
+          worst.worst_group.interval,
         ),
-      el(
-        "p.note",
-        caveat,
-        weakest
-          ? ` The classes differ in size, so each counts equally here. Of all ${counted(count, "image")}, ${finePercent(accuracy)} are right.`
-          : ` With every class counting equally, however rare, this model is right on ${finePercent(balanced)}.`,
-      ),
+      el("p.note", headlineNote()),
     ),
     el(
       "ol.steps",

@@ -101,6 +101,7 @@ function metricList() {
           { title: key },
           el("p.figure", spell(data.metrics[key])),
           el("h3", label),
+          data.intervals[key] && el("p.note", `${data.intervals[key].map(spell).join(" to ")}, at 95%`),
           el("p.note", meaning),
         ),
       ),

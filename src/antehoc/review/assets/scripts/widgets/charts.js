@@ -20,10 +20,10 @@ export function scale(low, high, from, to) {
   return (value) => (high === low ? (from + to) / 2 : from + ((value - low) / (high - low)) * (to - from));
 }
 
-/** `series` is a list of `{ name, points }`, each point `[x, y]`. Null where there is nothing to draw. */
+/** `series` is a list of `{ name, points, dot }`, each point `[x, y]`. Null where there is nothing to draw. */
 export function lineChart({ title, note, xLabel, shares, series }) {
   const lines = series
-    .map(({ name, points }) => ({ name, points: points.filter(([, y]) => isShown(y)) }))
+    .map((line) => ({ ...line, points: line.points.filter(([, y]) => isShown(y)) }))
     .filter(({ points }) => points.length);
   if (!lines.length) return null;
   const [xs, ys] = [0, 1].map((axis) => lines.flatMap(({ points }) => points.map((point) => point[axis])));
@@ -48,11 +48,11 @@ export function lineChart({ title, note, xLabel, shares, series }) {
       .filter((tick) => first <= tick && tick <= last)
       .map((tick) => svg("text", { x: x(tick), y: PLOT.bottom + 16 }, tick)),
     svg("text", { x: (PLOT.left + PLOT.right) / 2, y: PLOT.height - 4 }, xLabel),
-    lines.map(({ points }, rank) =>
+    lines.map(({ points, dot = points.at(-1) }, rank) =>
       svg(
         `g.${colour(rank)}`,
         svg("polyline", { points: points.map(([across, up]) => `${x(across)},${y(up)}`).join(" ") }),
-        svg("circle", { cx: x(points.at(-1)[0]), cy: y(points.at(-1)[1]), r: 3 }),
+        svg("circle", { cx: x(dot[0]), cy: y(dot[1]), r: 4 }),
       ),
     ),
   );

@@ -13,6 +13,7 @@ import {
   toggleEdit,
 } from "core/edits.js";
 import { data } from "core/model.js";
+import { remembered } from "core/router.js";
 import { dropdown } from "widgets/layout.js";
 import { conceptTitle, isSuggested } from "widgets/names.js";
 import { reachNote } from "widgets/reach.js";
@@ -114,7 +115,31 @@ function renameField(concept) {
   return el("div.rename", el("form", { onsubmit }, el("label", el("span", "Name"), input)), accept);
 }
 
+function labelBoxes(image) {
+  const box = (name) => {
+    const onchange = () =>
+      relabel(
+        image,
+        data.classes.filter((other) => (other === name ? input.checked : labelsOf(image).includes(other))),
+      );
+    const input = watching(
+      el("input", { type: "checkbox", onchange, "data-focus": name }),
+      (node) => (node.checked = labelsOf(image).includes(name)),
+    );
+    return el("label", input, name);
+  };
+  const memory = remembered("labels");
+  const ontoggle = ({ target }) => (memory.isOpen = target.open);
+  return el(
+    "details",
+    { open: memory.isOpen && "", ontoggle },
+    el("summary", "Correct its labels"),
+    el("div.row.ticks", data.classes.map(box)),
+  );
+}
+
 export function labelPicker(image) {
+  if (data.severalLabels) return labelBoxes(image);
   const picker = dropdown("Label", data.classes, 0, (at) => relabel(image, [data.classes[at]]));
   return watching(picker, () => (picker.lastChild.selectedIndex = data.classes.indexOf(labelsOf(image)[0])));
 }

@@ -1,9 +1,9 @@
 // What an image's answer is as the sliders move, and what would change it.
 
 import { el, fill } from "core/dom.js";
-import { chance, decimal } from "core/format.js";
+import { chance, decimal, joined } from "core/format.js";
 import { data, siblingsOf } from "core/model.js";
-import { probabilities, ranking, scoresAfter, smallestFlip } from "core/whatif.js";
+import { answersOf, probabilities, ranking, scoresAfter, smallestFlip } from "core/whatif.js";
 import { batched } from "widgets/lists.js";
 import { conceptLink } from "widgets/names.js";
 import { linkedCrops } from "widgets/pictures.js";
@@ -13,7 +13,12 @@ export function outcomeBar(terms, changes, reset) {
   const verdict = el("p", { role: "status" });
   const undo = el("button.small", { onclick: reset }, "Reset");
   const node = el("div.outcome", verdict, undo);
-  const [favourite] = ranking(terms.scores);
+  const names = (scores) =>
+    String(
+      answersOf(scores)
+        .map(({ index }) => index)
+        .sort(),
+    );
   function draw() {
     const scores = scoresAfter(terms, changes);
     const [leader, second] = ranking(scores);
@@ -21,21 +26,23 @@ export function outcomeBar(terms, changes, reset) {
     const likelihood = ({ index }) => el("data", { value: chances[index] }, chance(chances[index]));
     const lead = second && decimal(scores[leader.index] - scores[second.index]);
     const shortfall = leader.name === data.normal && `, whose evidence falls short by ${lead}`;
+    const found = answersOf(scores).map((category) => [
+      el("b", category.name),
+      " (",
+      likelihood(category),
+      ")",
+    ]);
     const subject = data.answersByConcepts ? "the answer is " : "the concepts point to ";
-    fill(
-      verdict,
-      el(
-        "span",
-        changes.size ? "With your changes, " : "As it stands, ",
-        subject,
-        el("b", leader.name),
-        " (",
-        likelihood(leader),
-        ")",
-      ),
-      second && el("span.note", "Next comes ", second.name, " (", likelihood(second), ")", shortfall),
-    );
-    node.classList.toggle("flipped", leader !== favourite);
+    const start = changes.size ? "With your changes, " : "As it stands, ";
+    if (data.severalLabels)
+      fill(verdict, el("span", start, found.length ? ["it finds ", joined(found)] : "it finds no label"));
+    else
+      fill(
+        verdict,
+        el("span", start, subject, found),
+        second && el("span.note", "Next comes ", second.name, " (", likelihood(second), ")", shortfall),
+      );
+    node.classList.toggle("flipped", names(scores) !== names(terms.scores));
     undo.ariaDisabled = String(!changes.size);
   }
   return { node, draw };

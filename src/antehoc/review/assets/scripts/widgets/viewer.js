@@ -1,7 +1,7 @@
 // A case's photo, with its marks and all that can be done on it.
 
 import { el, fill } from "core/dom.js";
-import { fileName } from "core/format.js";
+import { decimal, fileName } from "core/format.js";
 import { data } from "core/model.js";
 import { backend } from "core/store.js";
 import { peakOf } from "core/whatif.js";
@@ -42,7 +42,12 @@ export function caseViewer(entry, terms) {
       drawing?.help,
       spot,
       entry.subject && el("p.note", "The model saw only what is inside the outline."),
-      el("p.note", { title: entry.image }, fileName(entry.image)),
+      el(
+        "p.note",
+        { title: entry.image },
+        fileName(entry.image),
+        ` · familiarity ${decimal(entry.familiarity)}`,
+      ),
       entry.split !== "" && labelPicker(entry),
     ),
   ];
