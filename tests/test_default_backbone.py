@@ -4,6 +4,7 @@ import random
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image, ImageDraw
 
 import antehoc
@@ -13,7 +14,13 @@ from antehoc.data.readers.sources import read_dataset
 from antehoc.demo.creatures import draw_creature, stamp
 from antehoc.features import sizing
 from antehoc.features.building import named_backbone
+from antehoc.features.extractor import FeatureExtractor
+from antehoc.model.fast_path import FastPredictor, fastest
+from antehoc.model.predictor import Predictor
+from antehoc.system import devices
 from antehoc.system.workers import Workers
+from antehoc.training.fast_path import try_fast_path
+from antehoc.training.job import Job
 
 SIZE = 168
 
@@ -130,3 +137,51 @@ def test_an_easy_task_gets_the_smaller_size_and_a_hard_one_keeps_the_full(monkey
             ).backbone.size
             == size
         )
+
+
+@pytest.fixture
+def without_bf16(monkeypatch):
+    if not devices.has_onednn() or torch.cuda.is_available():
+        pytest.skip("int8 is for x86 CPUs")
+    monkeypatch.setattr(devices, "has_native_bf16", lambda _: False)
+
+
+def some_test_images(model):
+    return [each.source for each in model.run.dataset.split("test").pictures]
+
+
+@pytest.mark.usefixtures("without_bf16")
+def test_the_fast_path_is_the_default_and_gives_the_exact_answers(model, tmp_path):
+    run, files = model.save(tmp_path / "run").folder, some_test_images(model)
+    assert model.run.info.fast_path.is_taken
+    fast, exact = (antehoc.load(run, precision=each).predict(files).to_frame() for each in ("auto", "fp32"))
+    assert fast.label.equals(exact.label)
+    assert 1e-5 < (fast.probability - exact.probability).abs().max() < 0.15
+    why = antehoc.load(run).explain(files[-1])
+    assert why.probability == pytest.approx(fast.probability.iloc[-1], abs=0.02)
+    assert why.bias + sum(term.contribution for term in why.concepts) == pytest.approx(why.logit, abs=1e-4)
+
+
+@pytest.mark.usefixtures("without_bf16")
+def test_a_near_tie_is_computed_again_exactly(model):
+    exact = Predictor(model.net, FeatureExtractor(model.net.backbone, Workers(Hardware())))
+    images = next(exact.extractor.images(model.run.dataset.split("test").pictures[::2]))
+    wanted = exact.from_images(images, maps=True)
+    rough = FastPredictor(exact, model.net.int8_ranges, 0).from_images(images, maps=True)
+    leads = model.net.task.clearance(torch.from_numpy(rough.logits)).numpy()
+    mixed = FastPredictor(exact, model.net.int8_ranges, np.median(leads)).from_images(images, maps=True)
+    is_near = leads < np.median(leads)
+    for name in ("logits", "maps", "contributions", "familiarity"):
+        np.testing.assert_allclose(getattr(mixed, name)[is_near], getattr(wanted, name)[is_near], atol=1e-3)
+        np.testing.assert_array_equal(getattr(mixed, name)[~is_near], getattr(rough, name)[~is_near])
+
+
+@pytest.mark.usefixtures("without_bf16")
+def test_a_run_that_int8_harms_stays_exact(model):
+    net = model.net.copy()
+    net.int8_ranges = net.int8_ranges * 40  # so each step is far too coarse
+    exact = Predictor(net, FeatureExtractor(net.backbone, Workers(Hardware())))
+    path = try_fast_path(
+        Job(exact, model.run.dataset.take(np.arange(0, len(model.run.dataset), 4)), model.settings)
+    )
+    assert not path.is_taken and fastest(exact, path) is exact

@@ -22,6 +22,7 @@ from antehoc.explanation.explanation import Explanation
 from antehoc.explanation.predicting import explanations, predictions
 from antehoc.explanation.prediction import Prediction, Predictions
 from antehoc.features.extractor import FeatureExtractor
+from antehoc.model.fast_path import fastest
 from antehoc.model.network import Network
 from antehoc.model.predictor import Predictor
 from antehoc.storage import outputs
@@ -105,7 +106,7 @@ class Classifier:
         """`predict` for any number of images in constant memory."""
         pictures = as_pictures(images, self.run.info.pixel_scale)
         return predictions(
-            self.predictor, self.run.info, pictures, activations=activations, probabilities=probabilities
+            self._answering, self.run.info, pictures, activations=activations, probabilities=probabilities
         )
 
     def explain(self, images: Any, *, against: str | None = None) -> Any:
@@ -116,7 +117,7 @@ class Classifier:
     def iter_explain(self, images: Any, *, against: str | None = None) -> Iterator[Explanation | Prediction]:
         """`explain` in constant memory. A bad file gives a `Prediction` with its `error`."""
         pictures = as_pictures(images, self.run.info.pixel_scale)
-        for result in explanations(self.predictor, self.run.info, pictures):
+        for result in explanations(self._answering, self.run.info, pictures):
             yield result if against is None or isinstance(result, Prediction) else result.versus(against)
 
     def evaluate(
@@ -346,6 +347,10 @@ class Classifier:
                 self.predictor, self.run.info, still_there(self._trained_on)
             ).to_bytes()
         return self.run.baseline
+
+    @cached_property
+    def _answering(self) -> Predictor:
+        return fastest(self.predictor, self.run.info.fast_path)
 
     @property
     def _title(self) -> str:

@@ -114,7 +114,7 @@ class Hardware:
         None, "Processes on each node. Default: what torchrun or SLURM started, or 1.", "Hardware", 1
     )
     precision: Literal["auto", "bf16", "fp32"] = option(
-        "auto", "auto is bf16 where the hardware has it natively.", "Hardware"
+        "auto", "auto is bf16 where the hardware has it; else a run may predict in int8.", "Hardware"
     )
     compile: bool = option(False, "Compile the training step; pays off in long GPU runs.", "Hardware")
     tensorboard: str | None = option(None, "A folder to write TensorBoard logs to.", "Hardware")

@@ -128,6 +128,11 @@ class Task:
         """By how much a class's logit may fall before it is no longer the answer."""
         return logits[:, label] - logits.index_fill(1, torch.tensor(label), -torch.inf).amax(1)
 
+    def clearance(self, logits: Tensor) -> Tensor:
+        """By how much one logit may move before an image's answer changes."""
+        first, second = logits.topk(2).values.T
+        return first - second
+
     def rivals(self, logits: Tensor) -> Tensor:
         """The class that each answer is explained against, or -1. A normal one has no reasons of its own."""
         answers = self.decide(logits)
@@ -204,6 +209,9 @@ class SeveralLabels(Task):
 
     def margins(self, logits: Tensor, label: int) -> Tensor:
         return logits[:, label]
+
+    def clearance(self, logits: Tensor) -> Tensor:
+        return logits.abs().amin(1)
 
     def rivals(self, logits: Tensor) -> Tensor:
         return torch.full_like(self.decide(logits), -1)

@@ -47,6 +47,14 @@ class FeatureExtractor:
         twin.focus = focus.to(self.workers.device)
         return twin
 
+    def in_int8(self, ranges: Tensor) -> Self:
+        """With the same focus, on a backbone whose linear layers compute in int8, and the rest in fp32."""
+        twin = copy(self)
+        twin.workers = copy(self.workers)
+        twin.workers.dtype = torch.float32
+        twin._runtime = Runtime(self.backbone, twin.workers, ranges)
+        return twin
+
     def refresh(self) -> None:
         """Call it when the backbone's weights have changed. It holds for every focus."""
         self._runtime.forget_weights()
@@ -61,7 +69,8 @@ class FeatureExtractor:
     def _hash(self) -> str:
         facts = (PREPROCESSING, HEADER.format, self.backbone.geometry, self.workers.dtype, self.backbone)
         digest = xxhash.xxh3_128(" ".join(map(str, facts)).encode())
-        for value in self.backbone.state_dict().values():
+        ranges = [] if self._runtime.ranges is None else [self._runtime.ranges]
+        for value in (*self.backbone.state_dict().values(), *ranges):
             digest.update(value.cpu().contiguous().numpy().data)
         if not type(self.backbone.body).__module__.startswith("timm."):
             # A user's module can change its code and keep its weights: its output gives that away.

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from antehoc.features.backbone import Backbone
-from antehoc.system.devices import has_native_bf16
+from antehoc.system.devices import has_native_bf16, has_onednn
 
 
 class PackedLinear(nn.Linear):
@@ -41,12 +41,8 @@ def frozen_copy(source: Backbone, device: torch.device, dtype: torch.dtype) -> B
     backbone = deepcopy(source, converted).eval()
     if device.type == "cpu" and dtype == torch.bfloat16:
         backbone.unfuse_attention()
-    if device.type == "cpu" and _has_onednn() and (dtype == torch.float32 or has_native_bf16(device)):
+    if device.type == "cpu" and has_onednn() and (dtype == torch.float32 or has_native_bf16(device)):
         for module in backbone.modules():
             if type(module) is nn.Linear:
                 module.__class__ = PackedLinear
     return backbone.channels_last()
-
-
-def _has_onednn() -> bool:
-    return torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")

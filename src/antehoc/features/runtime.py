@@ -11,6 +11,7 @@ from torch import Tensor
 from antehoc.errors import is_out_of_memory
 from antehoc.features.backbone import Backbone, Features
 from antehoc.features.frozen import frozen_copy
+from antehoc.features.int8 import quantise
 from antehoc.system.progress import log, report
 from antehoc.system.workers import Workers
 
@@ -24,8 +25,9 @@ MOST_AT_ONCE = 512
 class Runtime:
     """Call it with (images, 3, height, width) on the device. It runs a copy of the backbone."""
 
-    def __init__(self, backbone: Backbone, workers: Workers) -> None:
-        self._source, self._workers = backbone, workers
+    def __init__(self, backbone: Backbone, workers: Workers, ranges: Tensor | None = None) -> None:
+        """With the `ranges` of its layers' inputs, those compute in int8."""
+        self._source, self._workers, self.ranges = backbone, workers, ranges
         on_cpu = workers.device.type == "cpu"
         self._streams = min(torch.get_num_threads(), MOST_STREAMS) if on_cpu else 1
         fitting = (STREAM_PIXELS if on_cpu else GPU_PIXELS) // backbone.size**2
@@ -54,7 +56,10 @@ class Runtime:
 
     @cached_property
     def _backbone(self) -> Backbone:
-        return frozen_copy(self._source, self._workers.device, self._workers.dtype)
+        backbone = frozen_copy(self._source, self._workers.device, self._workers.dtype)
+        if self.ranges is not None:
+            quantise(backbone, self.ranges)
+        return backbone
 
     def _in_pieces(self, work: Callable[..., Sequence[Tensor]], tiles: Sequence[Tensor]) -> list[Tensor]:
         def run(*pieces: Tensor) -> Sequence[Tensor]:

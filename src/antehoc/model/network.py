@@ -34,6 +34,8 @@ class ConceptOutput(NamedTuple):
 class Network(nn.Module):
     """`heads` makes what a method puts on the backbone. The first concepts are the given ones."""
 
+    int8_ranges: Tensor | None  # of the backbone, for the fast path
+
     def __init__(
         self,
         backbone: Backbone,
@@ -53,6 +55,7 @@ class Network(nn.Module):
         self.reference = nn.Linear(backbone.width, classes)
         self.encoder, self.classifier = heads()
         self.likeness: Likeness | None = None
+        self.register_buffer("int8_ranges", None)
         self.register_load_state_dict_pre_hook(_make_room)
 
     def copy(self) -> Self:
@@ -139,3 +142,5 @@ class Network(nn.Module):
 def _make_room(net: Network, state: dict[str, Tensor], prefix: str, *_: Any) -> None:
     if (known := state.get(f"{prefix}likeness.known")) is not None:
         net.likeness = Likeness(*known.shape).to(known.device)
+    if (ranges := state.get(f"{prefix}int8_ranges")) is not None:
+        net.int8_ranges = ranges.clone()

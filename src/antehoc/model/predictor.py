@@ -49,6 +49,16 @@ class Outputs(NamedTuple):
         )
         return cls(**arrays)
 
+    def with_rows(self, rows: NDArray[np.bool_], others: Self) -> Self:
+        """With the `others` in the place of some images."""
+        changed = {}
+        for name, values in self._asdict().items():
+            is_shared = name == "bias" or (name == "weights" and not values.strides[0])
+            if values is not None and values.size and not is_shared:
+                changed[name] = values.copy()
+                changed[name][rows] = getattr(others, name)
+        return self._replace(**changed)
+
 
 class Predictor:
     """A network's heads, on the features that `extractor` gets from its backbone."""

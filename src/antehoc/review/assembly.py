@@ -70,6 +70,9 @@ def assemble(run: Run, title: str, evaluation: Evaluation, cases: tuple[Case, ..
         )
     if info.relabelled:
         facts["Labels corrected in a review"] = f"{len(info.relabelled):,}"
+    if (path := info.fast_path) is not None:
+        verdict = "predicts in int8, and near ties exactly" if path.is_taken else "stays exact"
+        facts["On a CPU without bf16"] = f"{verdict}; tried on {path.images} images"
     if settings.balance_by:
         facts["Balanced by"] = settings.balance_by
     return Contents(

@@ -12,6 +12,7 @@ from antehoc.system.arrays import Floats
 from antehoc.system.files import to_json
 from antehoc.system.tensors import short_checksum, to_bytes
 from antehoc.training.familiarity import fit_likeness
+from antehoc.training.fast_path import try_fast_path
 from antehoc.training.job import Job
 
 
@@ -19,6 +20,7 @@ def new_run(info: RunInfo, job: Job, concepts: Concepts, *, only_new: bool = Fal
     """`described`, with the audit's findings and how far each concept's ban would reach."""
     if not only_new or job.net.likeness is None:
         info = replace(info, familiar_from=fit_likeness(job))
+    info = replace(info, fast_path=try_fast_path(job))
     run, evidence = described(info, job, concepts, only_new=only_new)
     concepts = info.method.with_reach(job, Concepts(run.info.concepts))
     measured = audit(job.predictor, job.dataset, concepts, evidence)

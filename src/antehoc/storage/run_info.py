@@ -15,6 +15,7 @@ from antehoc.features.geometry import Geometry
 from antehoc.features.subject import DETAIL
 from antehoc.methods.interface import Method
 from antehoc.methods.registry import method_named
+from antehoc.model.fast_path import FastPath
 from antehoc.storage.plan import Plan
 from antehoc.training.operating import OperatingPoint
 
@@ -53,6 +54,7 @@ class RunInfo:
     training_seconds: float = 0.0  # fitting the network, without reading the data or writing the report
     edits: tuple[Correction, ...] = ()
     operating_points: tuple[OperatingPoint, ...] = ()
+    fast_path: FastPath | None = None
     relabelled: tuple[Relabel, ...] = ()
     checksums: dict[str, str] = field(default_factory=dict)
 
