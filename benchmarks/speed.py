@@ -1,6 +1,6 @@
 """Every feature's time beside its baseline, in one run.
 
-    python benchmarks/speed.py PHOTOS... [--annotated TABLE] [--avx2]
+    python benchmarks/speed.py PHOTOS... [--annotated TABLE] [--avx2] [--ratios-only]
 
 Each PHOTOS is a folder of class folders of JPEGs; give a small and a large one. TABLE has images, labels and
 attributes, and is timed against pytorch-concepts, which must then be installed.
@@ -46,13 +46,25 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
-def commands(photos: Path, scratch: Path) -> None:
+def ratios(photos: Path, scratch: Path) -> None:
     """Whole processes. The baseline runs between the two that it is compared with."""
     run, cache = scratch / "run", scratch / "cache"
     trained = command("train", photos, "--out", run, cache=cache)
     baseline = measure(BASELINES, "timm", photos)
     side_by_side("train, cold", trained, baseline, size=antehoc.load(run).settings.size)
-    side_by_side("predict, bulk", command("predict", run, photos, "--json"), baseline)
+    path = antehoc.load(run).run.info.fast_path
+    predicted = command("predict", run, photos, "--json")
+    side_by_side("predict, bulk", predicted, baseline, may_use_int8=bool(path and path.is_taken))
+    one = photos_in(photos)[0]
+    pairs = [
+        (command("predict", run, one).seconds, measure("-c", "import torch").seconds) for _ in range(ROUNDS)
+    ]
+    ours, bare = np.median(pairs, 0).tolist()
+    show("predict, one image", seconds=ours, import_torch_seconds=bare)
+
+
+def commands(photos: Path, scratch: Path) -> None:
+    run, cache = scratch / "run", scratch / "cache"
     others = {
         "explain, bulk": ("explain", run, photos, "--json"),
         "train, cached": ("train", photos, "--out", scratch / "again"),
@@ -91,13 +103,6 @@ def library(photos: Path, scratch: Path) -> None:
 def per_image(photos: Path, scratch: Path) -> None:
     """What does not depend on the size of the data."""
     run, files = scratch / "run", photos_in(photos)[:SMALL_BATCH]
-    pairs = [
-        (command("predict", run, files[0]).seconds, measure("-c", "import timm").seconds)
-        for _ in range(ROUNDS)
-    ]
-    ours, bare = np.median(pairs, 0).tolist()
-    show("predict, one image", seconds=ours, import_timm_seconds=bare, seconds_more=ours - bare)
-
     model = antehoc.load(run)
     model.predict(files[:8])
     one = median(seconds(lambda: model.predict(files[0])) for _ in range(ROUNDS))
@@ -144,6 +149,7 @@ def main() -> None:
     parser.add_argument("photos", type=Path, nargs="+")
     parser.add_argument("--annotated", type=Path)
     parser.add_argument("--avx2", action="store_true", help="cap every library at AVX2: a CPU without bf16")
+    parser.add_argument("--ratios-only", action="store_true", help="only a cold train, and predict")
     arguments = parser.parse_args()
     if arguments.avx2 and not AVX2.items() <= os.environ.items():  # the libraries read these as they load
         os.execve(sys.executable, sys.orig_argv, os.environ | AVX2)
@@ -151,8 +157,12 @@ def main() -> None:
         for number, photos in enumerate(arguments.photos):
             scratch = Path(name, str(number))
             show(photos.name, images=len(photos_in(photos)))
-            commands(photos, scratch)
-            library(photos, scratch)
+            ratios(photos, scratch)
+            if not arguments.ratios_only:
+                commands(photos, scratch)
+                library(photos, scratch)
+        if arguments.ratios_only:
+            return
         per_image(photos, scratch)
         compare_steps(methods=False)
         if arguments.annotated:

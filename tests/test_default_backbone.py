@@ -1,5 +1,6 @@
 """The model that users get: DINOv2, on creatures among which four classes differ by a shortcut alone."""
 
+import pickle
 import random
 
 import numpy as np
@@ -139,6 +140,18 @@ def test_an_easy_task_gets_the_smaller_size_and_a_hard_one_keeps_the_full(monkey
         )
 
 
+@pytest.mark.parametrize(
+    ("side", "has_normal", "size"), [(300, True, 294), (300, False, 224), (250, True, 224)]
+)
+def test_defects_are_sought_at_a_larger_size_if_the_images_have_the_detail(side, has_normal, size):
+    images = np.random.default_rng(0).integers(256, size=(4, side, side, 3), dtype=np.uint8)
+    train, backbone = check(read_dataset((images, [0, 1, 0, 1]))), named_backbone(Settings(), 224)
+    extractor = sizing.sized_extractor(
+        backbone, train, Settings(), Workers(Hardware()), may_tile=True, has_normal=has_normal
+    )
+    assert extractor.backbone.size == size
+
+
 @pytest.fixture
 def without_bf16(monkeypatch):
     if not devices.has_onednn() or torch.cuda.is_available():
@@ -157,7 +170,9 @@ def test_the_fast_path_is_the_default_and_gives_the_exact_answers(model, tmp_pat
     fast, exact = (antehoc.load(run, precision=each).predict(files).to_frame() for each in ("auto", "fp32"))
     assert fast.label.equals(exact.label)
     assert 1e-5 < (fast.probability - exact.probability).abs().max() < 0.15
-    why = antehoc.load(run).explain(files[-1])
+    used = antehoc.load(run)
+    why = used.explain(files[-1])
+    assert pickle.loads(pickle.dumps(used)).predict(files[-1]).probability == pytest.approx(why.probability)
     assert why.probability == pytest.approx(fast.probability.iloc[-1], abs=0.02)
     assert why.bias + sum(term.contribution for term in why.concepts) == pytest.approx(why.logit, abs=1e-4)
 

@@ -116,7 +116,12 @@ def train(
     with training_session(folder, plan, workers, resume=resume, overwrite=overwrite) as session:
         if hint is None:
             extractor = sized_extractor(
-                backbone, dataset.split("train"), settings, workers, may_tile=method.local_concepts
+                backbone,
+                dataset.split("train"),
+                settings,
+                workers,
+                may_tile=method.local_concepts,
+                has_normal=bool(method.normal_class(settings, dataset)),
             )
         else:  # a smaller size would pass its trial by the very shortcut that the subject is to end
             extractor = FeatureExtractor(backbone, workers)
@@ -152,6 +157,11 @@ def _fit(
 ) -> Run:
     net, settings = build_network(extractor.backbone, dataset, plan.settings)
     images = f"{(dataset.splits == 'train').sum():,} images of {len(dataset.classes)} classes"
+    if settings.normal and plan.settings.normal is None:
+        log.info(
+            "%r is taken as the normal class, which has no concepts. For none, give --normal ''.",
+            settings.normal,
+        )
     if net.task.several:
         log.info("Images may have several labels, so each label is a yes or no of its own.")
     log.info("Training on %s, at %s on %s.", images, extractor.geometry, extractor.workers.device.type)

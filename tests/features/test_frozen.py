@@ -5,9 +5,12 @@ import pytest
 import torch
 from torch import nn
 
+from antehoc.config import Hardware
 from antehoc.features.backbone import Backbone
 from antehoc.features.frozen import frozen_copy
+from antehoc.features.runtime import Runtime
 from antehoc.features.timm_models import create_body
+from antehoc.system.workers import Workers
 
 CPU = torch.device("cpu")
 
@@ -45,9 +48,9 @@ def test_the_copy_computes_what_the_backbone_does_and_leaves_it_alone(name, dtyp
     assert repr(source) == structure and torch.equal(source(images).patches, wanted)
 
 
-@torch.no_grad()
-def test_a_used_copy_can_be_copied_and_pickled():
-    copy, images = frozen_copy(backbone("test_vit"), CPU, torch.float32), torch.randn(2, 3, 64, 64)
-    wanted = copy(images).pooled
-    for again in (deepcopy(copy), pickle.loads(pickle.dumps(copy))):
+def test_a_used_runtime_can_be_copied_and_pickled():
+    runtime = Runtime(backbone("test_vit"), Workers(Hardware(accelerator="cpu")))
+    images = torch.randn(2, 3, 64, 64)
+    wanted = runtime(images).pooled
+    for again in (deepcopy(runtime), pickle.loads(pickle.dumps(runtime))):
         assert torch.equal(again(images).pooled, wanted)

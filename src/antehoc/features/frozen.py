@@ -1,7 +1,6 @@
 """A backbone's copy for inference, in the device's fastest number format, layout and kernels."""
 
 from copy import deepcopy
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -24,10 +23,6 @@ class PackedLinear(nn.Linear):
         inputs = input.to(self.weight.dtype).reshape(-1, self.in_features)
         outputs = torch.ops.mkldnn._linear_pointwise(inputs, self._packed, self.bias, "none", [], "")
         return outputs.view(*input.shape[:-1], self.out_features)
-
-    def __getstate__(self) -> dict[str, Any]:
-        """oneDNN's tensors can be neither copied nor pickled."""
-        return super().__getstate__() | {"_packed": None}
 
 
 def frozen_copy(source: Backbone, device: torch.device, dtype: torch.dtype) -> Backbone:

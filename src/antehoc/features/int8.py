@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import torch
 from timm.layers import Mlp
 from torch import Tensor, nn
+from torch.nn import functional
 
 from antehoc.features.backbone import Backbone
 from antehoc.features.transformer import is_plain
@@ -43,7 +44,8 @@ class Int8Linear(nn.Module):
         pairs = weight[:, :-1:2] + weight[:, 1::2]
         scales = torch.maximum(weight.abs().amax(1), pairs.abs().amax(1)).clamp(min=TINY**2) / LARGEST_WEIGHT
         whole = (weight / scales[:, None]).round()
-        bias = linear(mean) - scales * (whole @ ((mean - grid.start) / grid.step))  # exact for the mean input
+        exact = functional.linear(mean, linear.weight, linear.bias)
+        bias = exact - scales * (whole @ ((mean - grid.start) / grid.step))  # no error for the mean input
         packed = torch.ops.onednn.qlinear_prepack(whole.to(torch.int8), None)
         self._weights = (packed, scales, torch.zeros(len(whole), dtype=torch.long), bias)
         self._output: tuple[float, int, torch.dtype | None] = (1.0, 0, torch.float32)
@@ -87,13 +89,12 @@ def measure_ranges(backbone: Backbone, look: Callable[[], object]) -> Tensor:
 def quantise(backbone: Backbone, ranges: Tensor) -> None:
     """Replace the layers of a copy in fp32."""
     layers, blocks = _layers(backbone), backbone.body.get_submodule("blocks")
-    of_layer = dict(
-        zip(layers.values(), ranges.split([each.in_features for each in layers.values()], 1), strict=True)
-    )
+    widths = [each.in_features for each in layers.values()]
+    of_layer = dict(zip(layers.values(), ranges.split(widths, 1), strict=True))
     mlps: list[Any] = list(filter(_is_plain_mlp, blocks.modules()))
     for mlp in mlps:
         _quantise_mlp(mlp, of_layer[mlp.fc1], of_layer[mlp.fc2])
-    for name, layer in _layers(backbone).items():
+    for name, layer in _layers(backbone).items():  # those that are left
         blocks.set_submodule(name, Int8Linear(layer, _smoothed(layer, of_layer[layer]), of_layer[layer][1]))
 
 

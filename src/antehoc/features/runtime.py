@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -35,6 +36,10 @@ class Runtime:
         tiles = self._at_once * (self._streams * TURNS_PER_STREAM if on_cpu else 1)
         self.batch_size = max(tiles // backbone.geometry.tiles, 1)
         self.fingerprint: str | None = None  # kept here for all the extractors that share it
+
+    def __getstate__(self) -> dict[str, Any]:
+        """oneDNN's tensors can be neither copied nor pickled, so the backbone's copy is made again."""
+        return {name: value for name, value in vars(self).items() if name != "_backbone"}
 
     def forget_weights(self) -> None:
         vars(self).pop("_backbone", None)

@@ -22,6 +22,8 @@ from antehoc.system.workers import Workers
 
 FULL, LARGEST = 224, 288
 REDUCED = 168  # nearly twice as fast
+# For faint defects: nearly twice as slow. Chosen on solar cells.
+DETAILED = 294
 TINY_SIDE, TINY_SIZE = 32, 140  # pretrained networks see small images best when they are much enlarged
 TRIAL_IMAGES = 500
 TRIAL_CLASSES = 25  # with more, so few images cannot show that a task is easy
@@ -52,7 +54,13 @@ def _largest(settings: Settings) -> int:
 
 
 def sized_extractor(
-    backbone: Backbone, train: Dataset, settings: Settings, workers: Workers, *, may_tile: bool
+    backbone: Backbone,
+    train: Dataset,
+    settings: Settings,
+    workers: Workers,
+    *,
+    may_tile: bool,
+    has_normal: bool = False,
 ) -> FeatureExtractor:
     """The cheapest way to see the images that a probe finds no clear fault with."""
     if settings.size is not None or settings.tune != "frozen":
@@ -75,7 +83,12 @@ def sized_extractor(
             sample = train.take(balanced_rows(train.labels, TRIAL_IMAGES, 0))
             if probe(smaller.pooled(sample.pictures), sample.labels).accuracy >= EASY:
                 return smaller
-    return _fine_enough(coarsest, finer, train) if finer and len(train) >= TILED_TRIAL_IMAGES[0] else coarsest
+    best = _fine_enough(coarsest, finer, train) if finer and len(train) >= TILED_TRIAL_IMAGES[0] else coarsest
+    may_grow = backbone.size == FULL and best.geometry.tiles == 1 and settings.backbone != OWN_BACKBONE
+    if has_normal and may_grow and math.prod(typical_size(train.pictures)) >= DETAILED**2:
+        with suppress(SizeError):
+            return FeatureExtractor(named_backbone(settings, DETAILED), workers)
+    return best
 
 
 def tilings(image: Size, tile: int, most_tiles: int) -> list[Geometry]:

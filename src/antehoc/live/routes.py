@@ -97,16 +97,9 @@ def _review_routes(app: Flask, session: Session) -> None:
 
     @app.get("/draft")
     def draft() -> Response:
-        review = Review(
-            info.id,
-            info.settings.backbone,
-            info.edits,
-            subject=info.subject is not None,
-            labels=info.relabelled,
-        )
         return _json(
             session.draft.state()
-            | {"origin": asdict(review), "ancestors": info.ancestors, "mostBytes": MOST_BYTES}
+            | {"origin": asdict(info.review), "ancestors": info.ancestors, "mostBytes": MOST_BYTES}
         )
 
     @app.put("/draft")

@@ -28,7 +28,7 @@ from antehoc.storage.folder import (
     RunFolder,
 )
 from antehoc.storage.migration import upgraded_info, upgraded_weights
-from antehoc.storage.review_file import Review, check_format
+from antehoc.storage.review_file import check_format
 from antehoc.storage.run_info import RUN_FORMAT, RunInfo
 from antehoc.system.files import to_json
 from antehoc.system.tensors import checksum, from_bytes, to_bytes
@@ -77,14 +77,7 @@ class Run:
             concepts=tuple(replace(concept, examples=()) for concept in info.concepts),
             checksums={name: checksum(content) for name, content in files.items()},
         )
-        review = Review(
-            info.id,
-            info.settings.backbone,
-            info.edits,
-            subject=info.subject is not None,
-            labels=info.relabelled,
-        )
-        return files | {INFO: sealed(json.loads(to_json(info))), REVIEW: to_json(review, indent=1)}
+        return files | {INFO: sealed(json.loads(to_json(info))), REVIEW: to_json(info.review, indent=1)}
 
 
 def sealed(info: dict[str, Any]) -> bytes:

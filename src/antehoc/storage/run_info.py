@@ -17,6 +17,7 @@ from antehoc.methods.interface import Method
 from antehoc.methods.registry import method_named
 from antehoc.model.fast_path import FastPath
 from antehoc.storage.plan import Plan
+from antehoc.storage.review_file import Review
 from antehoc.training.operating import OperatingPoint
 
 RUN_FORMAT = 2
@@ -61,6 +62,14 @@ class RunInfo:
     @property
     def method(self) -> Method:
         return method_named(self.settings.method)
+
+    @property
+    def review(self) -> Review:
+        """Its edits so far, as a review file."""
+        has_subject = self.subject is not None
+        return Review(
+            self.id, self.settings.backbone, self.edits, subject=has_subject, labels=self.relabelled
+        )
 
     @property
     def recall(self) -> dict[str, float]:

@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from antehoc.config import OWN_BACKBONE
 from antehoc.data.dataset import Dataset
 from antehoc.data.sampling import balanced_rows
 from antehoc.features.frozen import frozen_copy
@@ -29,7 +30,7 @@ def try_fast_path(job: Job) -> FastPath | None:
     net, task, exact = job.net, job.net.task, job.predictor
     tried = _sample(job, TRIED_IMAGES, TRIED_TILES, "val", "train")
     is_possible = can_quantise(net.backbone, exact.workers.device) and net.second_backbone is None
-    if not is_possible or len(tried) < FEWEST_IMAGES:
+    if not is_possible or job.settings.backbone == OWN_BACKBONE or len(tried) < FEWEST_IMAGES:
         return None
     if net.int8_ranges is None:
         net.int8_ranges = _ranges(job)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from antehoc.data.tables.table import plain
-from antehoc.system.progress import log
 
 USUAL_NAMES = (
     *("good", "ok", "okay", "normal", "healthy", "pass", "passed", "intact", "undamaged", "negative"),
@@ -16,7 +15,5 @@ def normal_class(asked: str | None, classes: Sequence[str], *, annotated: bool) 
     if asked is not None:
         return asked if asked in classes else ""  # none of its images may have been readable
     usual = [name for name in classes if plain(name) in USUAL_NAMES]
-    if len(usual) != 1 or annotated:  # attributes may well describe what a sound thing has
-        return ""
-    log.info("%r is taken as the normal class, which has no concepts. For none, give --normal ''.", usual[0])
-    return usual[0]
+    # Attributes may well describe what a sound thing has.
+    return usual[0] if len(usual) == 1 and not annotated else ""

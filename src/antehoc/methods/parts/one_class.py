@@ -3,9 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
+import scipy  # which imports its parts when they are first used
 from numpy.typing import NDArray
-from scipy.optimize import minimize
-from scipy.special import expit
 
 from antehoc.methods.parts.recipe import RECIPE
 from antehoc.system.arrays import Floats
@@ -45,13 +44,13 @@ class OneClass:
 
         def loss(values: Floats) -> tuple[float, Floats]:
             odds = (inputs @ values - self.to_beat) / RECIPE.refit_temperature
-            errors = self.importance * (expit(odds) - self.targets)
+            errors = self.importance * (scipy.special.expit(odds) - self.targets)
             total = self.importance @ (np.logaddexp(0, odds) - self.targets * odds)
             return float(total), errors @ inputs / RECIPE.refit_temperature
 
         bounds = [*((low, None) for low in least), (None, None)]
         first = np.append(np.maximum(start.weights[used], least), start.bias)
-        *values, bias = minimize(
+        *values, bias = scipy.optimize.minimize(
             loss, first, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-7}
         ).x
         weights = np.zeros_like(start.weights)
@@ -82,4 +81,4 @@ class OneClass:
         return np.column_stack([self.activations[:, used], np.ones(len(self.activations))])
 
     def _probabilities(self, logits: Floats) -> Floats:
-        return expit((logits - self.to_beat) / RECIPE.refit_temperature)
+        return scipy.special.expit((logits - self.to_beat) / RECIPE.refit_temperature)
