@@ -16,7 +16,7 @@ from antehoc.training.job import Job
 RANGE_IMAGES, RANGE_TILES = 16, 48  # the most of each
 TRIED_IMAGES, TRIED_TILES = 100, 320
 FEWEST_IMAGES = 16
-NEAR_TIE = 1.5  # times the typical error of a lead
+NEAR_TIE = 1.5  # times the typical error of a lead; chosen on birds, solar cells and VOC
 
 LEAST_AGREEMENT = 0.99
 MOST_LOST = 0.007
