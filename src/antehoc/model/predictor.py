@@ -51,6 +51,8 @@ class Outputs(NamedTuple):
 
     def with_rows(self, rows: NDArray[np.bool_], others: Self) -> Self:
         """With the `others` in the place of some images."""
+        if rows.all():  # one image's own weights cannot be told from shared ones
+            return others
         changed = {}
         for name, values in self._asdict().items():
             is_shared = name == "bias" or (name == "weights" and not values.strides[0])
