@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from antehoc.config import DataOptions
 from antehoc.data.dataset import Dataset, Picture
 from antehoc.data.images.decoding import Size, decode
-from antehoc.data.images.fingerprints import content_key
+from antehoc.data.images.fingerprints import with_key
 from antehoc.data.listing import absolute
 from antehoc.data.tables.columns import find_column, find_roles
 from antehoc.data.tables.formats import read_table
@@ -99,7 +99,7 @@ def _picture(name: str, table: Table, dataset: Dataset, row: int | None) -> Pict
     path = absolute((table.folder or Path.cwd()) / forward_slashes(name))
     picture = Picture(name, path) if row is None or os.path.isfile(path) else dataset.pictures[row]  # noqa: PTH113
     picture = replace(picture, scale=dataset.scale)
-    return replace(picture, key=content_key(picture))
+    return with_key(picture)
 
 
 def _box(corners: tuple[float, ...], size: Size) -> Box:

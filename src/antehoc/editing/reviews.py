@@ -11,7 +11,7 @@ from antehoc.concepts.corrections import Correction, merged, without
 from antehoc.concepts.signatures import from_signature, in_space
 from antehoc.data.boxes import MOST_IMAGES, Marked
 from antehoc.data.dataset import Dataset, Picture
-from antehoc.data.images.fingerprints import content_key
+from antehoc.data.images.fingerprints import with_key
 from antehoc.editing.edit import Edit, Teaching, apply_edit
 from antehoc.editing.names import SAME_THING
 from antehoc.editing.refit import compared
@@ -118,7 +118,7 @@ def _embedded(drawn: DrawnImage) -> Picture:
         picture = Picture(drawn.image, b"")
     if not picture.source:
         raise AntehocError(f"The review has boxes on {drawn.image}, which is no image of this run.")
-    return replace(picture, key=content_key(picture))
+    return with_key(picture)
 
 
 def _free_id(key: str, info: RunInfo) -> str:
@@ -186,12 +186,7 @@ def _found_again(correction: Correction, run: Run) -> Correction:
         return correction
     wanted = from_signature(correction.signature, run.net)
     cosines = {part.id: float(from_signature(part.signature, run.net) @ wanted) for part in parts}
-    nearest = (
-        correction.id
-        if cosines.get(correction.id, 0) >= SAME_THING
-        else max(cosines, key=cosines.__getitem__)
-    )
-    is_alike = nearest == correction.id or cosines[nearest] >= SAME_CONCEPT
-    return replace(
-        correction, id=nearest if is_alike and cosines[nearest] >= SAME_THING else f"gone/{correction.id}"
-    )
+    if cosines.get(correction.id, 0) >= SAME_THING:
+        return correction
+    nearest = max(cosines, key=cosines.__getitem__)
+    return replace(correction, id=nearest if cosines[nearest] >= SAME_CONCEPT else f"gone/{correction.id}")

@@ -3,7 +3,7 @@
 import hmac
 import io
 from collections import deque
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Annotated, Any, TypeVar
 
 from flask import Flask, Response, abort, request
@@ -13,7 +13,7 @@ from werkzeug.exceptions import HTTPException
 from antehoc.config import parse
 from antehoc.data.dataset import Picture
 from antehoc.data.images.decoding import decode
-from antehoc.data.images.fingerprints import content_key
+from antehoc.data.images.fingerprints import with_key
 from antehoc.errors import AntehocError
 from antehoc.live.session import Session
 from antehoc.review.encoding import script_json
@@ -176,7 +176,7 @@ def _image_routes(app: Flask, session: Session) -> None:
             request.args.get("name", "the image"), request.get_data(), scale=session.run.info.pixel_scale
         )
         decode(picture, 1)
-        picture = replace(picture, key=content_key(picture))
+        picture = with_key(picture)
         uploads.append(picture)
         return _json(picture.key)
 

@@ -13,7 +13,6 @@ class Decision(NamedTuple):
 
     answers: Tensor  # the likeliest class
     concept_answers: Tensor
-    reference_answers: Tensor
     found: Tensor  # (images, classes): the labels that it gets
     contributions: Tensor  # (images, concepts), to the likeliest class
     familiarity: Tensor
@@ -37,7 +36,6 @@ def decide(net: Network, output: ConceptOutput, features: Features) -> Decision:
     return Decision(
         answers=answers,
         concept_answers=task.decide(output.concept_logits),
-        reference_answers=task.decide(output.reference_logits),
         found=task.found(output.logits),
         contributions=weights * output.activations,
         familiarity=familiarity,

@@ -29,7 +29,6 @@ class Outputs(NamedTuple):
     maps: Floats  # empty unless asked for
     answers: NDArray[np.int64]
     concept_answers: NDArray[np.int64]
-    reference_answers: NDArray[np.int64]
     found: NDArray[np.bool_]
     contributions: Floats
     familiarity: Floats

@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 
 from antehoc.concepts.audit.finding import Finding, Measured
-from antehoc.concepts.audit.retouching import covered, stretched, widened
 from antehoc.concepts.audit.survey import Survey
 from antehoc.concepts.audit.things import EXTENT
 from antehoc.concepts.audit.trials import Bench
@@ -59,16 +58,8 @@ def _measure(
         return None
     originals = bench.load(rows)
     heats, borrowed = _evidence(bench, rows, label, companion)
-    reach = bench.geometry.tile // 40
-    regions = [
-        widened(stretched(heat, each.pixels) >= EXTENT, reach)
-        for heat, each in zip(heats, originals, strict=True)
-    ]
-    cover = bench.run(
-        rows,
-        originals,
-        [covered(each.pixels, region) for each, region in zip(originals, regions, strict=True)],
-    )
+    regions = [bench.region(heat, each, EXTENT) for heat, each in zip(heats, originals, strict=True)]
+    cover = bench.cover(rows, originals, regions)
     lost = ~cover.answers_after[:, label]
     alone = members[:, companion] & ~members[:, label]
     fooled = found.answers[alone, label]

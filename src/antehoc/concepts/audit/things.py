@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from antehoc.concepts.audit.finding import Finding, Measured
-from antehoc.concepts.audit.retouching import covered, pasted, stretched, widened
+from antehoc.concepts.audit.retouching import pasted
 from antehoc.concepts.audit.survey import Survey
 from antehoc.concepts.audit.suspects import Suspect
 from antehoc.concepts.audit.trials import Bench, Trial
@@ -35,8 +35,7 @@ def measure_thing(
     originals = bench.load(donors)
     regions = _regions(bench, found, suspect, donors, originals)
 
-    without = [covered(each.pixels, region) for each, region in zip(originals, regions, strict=True)]
-    cover = bench.run(donors, originals, without)
+    cover = bench.cover(donors, originals, regions)
     lost, drop = ~cover.answers_after[:, label], cover.before[:, label] - cover.after[:, label]
     reason = (
         f"{suspect.cause} Covering it changes {lost.sum()} of {len(lost)} answers of {name} "
@@ -74,10 +73,9 @@ def _regions(
             marked = (detections(found.marks, features.patches) > 0.5).float()
             heat = torch.maximum(heat, 2 * features.over_image(marked[:, None])[:, 0].cpu())
         heats += list(heat)
-    reach = bench.geometry.tile // 40
     regions = []
     for heat, each, free in zip(heats, originals, _free(bench, found, suspect, rows, originals), strict=True):
-        regions.append(widened(stretched(heat, each.pixels) >= 1, reach) * free)
+        regions.append(bench.region(heat, each, 1) * free)
     return regions
 
 

@@ -7,9 +7,10 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from PIL import Image
+from torch import Tensor
 
 from antehoc.concepts.audit.finding import Change, Exhibit, Verdict
-from antehoc.concepts.audit.retouching import widened
+from antehoc.concepts.audit.retouching import covered, stretched, widened
 from antehoc.concepts.examples import thumbnail
 from antehoc.data.dataset import Dataset, Picture
 from antehoc.data.images.batches import Pixels
@@ -72,6 +73,14 @@ class Bench:
             )
         reach = self.geometry.tile // extractor.backbone.shape[0] if self.is_coarse else 0
         return [widened(subject, reach) for subject in subjects]
+
+    def region(self, heat: Tensor, image: Loaded, level: float) -> Floats:
+        """The pixels where a map reaches the level, and a little around them."""
+        return widened(stretched(heat, image.pixels) >= level, self.geometry.tile // 40)
+
+    def cover(self, rows: Sequence[int], originals: Sequence[Loaded], regions: Sequence[Floats]) -> Trial:
+        without = [covered(each.pixels, region) for each, region in zip(originals, regions, strict=True)]
+        return self.run(rows, originals, without)
 
     def run(self, rows: Sequence[int], originals: Sequence[Loaded], changed: Sequence[Pixels]) -> Trial:
         before, after = (self._logits(each) for each in (self.pictures(rows), list(map(as_checked, changed))))

@@ -2,7 +2,6 @@
 
 import base64
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import chain, islice, zip_longest
 from typing import NamedTuple
 
@@ -16,7 +15,7 @@ from antehoc.concepts.concept import Example, Point
 from antehoc.concepts.naming.siglip import Siglip
 from antehoc.data.dataset import Dataset, Picture
 from antehoc.data.images.decoding import load
-from antehoc.data.images.fingerprints import content_key
+from antehoc.data.images.fingerprints import content_key, with_key
 from antehoc.errors import ImageError
 from antehoc.model.predictor import Predictor
 from antehoc.system.arrays import Floats
@@ -81,8 +80,7 @@ def _chosen(dataset: Dataset, concepts: Concepts) -> list[tuple[Picture, Point]]
         except ImageError:
             is_there = False
         if not is_there:
-            picture = Picture(example.image, base64.b64decode(example.context))
-            picture = replace(picture, key=content_key(picture))
+            picture = with_key(Picture(example.image, base64.b64decode(example.context)))
         chosen.append((picture, example.peak))
     return chosen
 

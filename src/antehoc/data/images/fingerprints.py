@@ -64,7 +64,10 @@ def fingerprint(picture: Picture) -> Fingerprint:
     return Fingerprint(content_key(picture), thumbnail, short_side, code, image is not found, values, doubts)
 
 
-def as_checked(pixels: NDArray[np.uint8]) -> Picture:
+def with_key(picture: Picture) -> Picture:
     """Known by its content, so that its features are found in the cache the next time."""
-    picture = Picture("a made image", pixels)
     return replace(picture, key=content_key(picture))
+
+
+def as_checked(pixels: NDArray[np.uint8]) -> Picture:
+    return with_key(Picture("a made image", pixels))

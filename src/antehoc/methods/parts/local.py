@@ -142,7 +142,7 @@ class LocalRefit(Previewer):
             is_banned |= self._bans.is_banned_thing(each, pool.directions)
         barred = concepts.barred([*removals, *job.corrections], classes)
         permitted = permitted_pairs(job, pool.directions, is_banned).cpu().numpy() & ~barred
-        owners = np.append(np.full(len(given), ANY_CLASS), pool.owners.cpu().numpy())
+        owners = pool.owners_after(len(given))
         has_offer = (permitted & (owners == np.arange(len(classes))[:, None])).any(1)
         if (had.any(1) & (vacancies == had.sum(1)) & ~has_offer).any():
             raise OutOfCandidatesError
@@ -183,7 +183,7 @@ class LocalRefit(Previewer):
         truth = targets(self._fitted, torch.device("cpu"))
         importance = net.task.image_weights(truth.labels, truth.emphasis).double().numpy()
         merits = np.append(np.ones(given), pool.merits.cpu().numpy()) * ~is_taught
-        owners = np.append(np.full(given, ANY_CLASS), pool.owners.cpu().numpy())
+        owners = pool.owners_after(given)
         # A candidate that was named in a preview stays, though a second look might favour another.
         named = {each.id for each in job.corrections if each.name}
         is_named = np.array([False] * given + [part.id in named for part in pool.parts])
@@ -232,7 +232,7 @@ class LocalRefit(Previewer):
         return torch.cat([reader(units).activations for _, units in self.index.batches()])
 
     def _lessons(self, revision: Revision) -> Pool:
-        pool = self._own.take(self._own.owners > 0)
+        pool = self._own.emptied()
         for name, marked, key in revision.lessons:
             boxes = repr([(image.picture.key, image.boxes) for image in marked])
             if boxes not in self._taught:
@@ -245,7 +245,7 @@ class LocalRefit(Previewer):
 
     def _candidates(self, classes: Sequence[int]) -> Pool:
         """Each class's anchors that are unlike the model's concepts."""
-        pool, train = self._own.take(self._own.owners > 0), self._fitted.split("train")
+        pool, train = self._own.emptied(), self._fitted.split("train")
         present = train.class_sizes
         classes = [label for label in classes if present[label] and self._settings.concepts != 0]
         new = {

@@ -2,7 +2,9 @@
 
 from typing import NamedTuple, Self
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from antehoc.concepts.bank import Concepts
@@ -38,6 +40,13 @@ class Pool(NamedTuple):
     def take(self, chosen: Tensor) -> "Pool":
         parts = Concepts(part for part, stays in zip(self.parts, chosen.tolist(), strict=True) if stays)
         return Pool(parts, *(column[chosen] for column in self[1:]))
+
+    def emptied(self) -> "Pool":
+        return self.take(torch.zeros_like(self.owners, dtype=torch.bool))
+
+    def owners_after(self, given: int) -> NDArray[np.int64]:
+        """The `owners` of so many given concepts, and then of these parts."""
+        return np.append(np.full(given, ANY_CLASS), self.owners.cpu().numpy())
 
     def install(self, encoder: PartEncoder) -> None:
         encoder.set_parts(self.anchors, self.scales[:, 0], self.scales[:, 1])
