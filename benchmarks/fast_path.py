@@ -1,8 +1,6 @@
 """What the int8 fast path changes on runs' test images, and how much faster it is than fp32.
 
-    python benchmarks/fast_path.py RUN... [--most 1500]
-
-A run that has not tried the fast path tries it here.
+python benchmarks/fast_path.py RUN... [--most 1500]
 """
 
 import argparse
@@ -19,8 +17,6 @@ from antehoc.evaluation.metrics import balanced_accuracy
 from antehoc.features.geometry import peak_positions
 from antehoc.model.fast_path import FastPredictor
 from antehoc.model.predictor import Outputs
-from antehoc.training.fast_path import try_fast_path
-from antehoc.training.job import Job
 
 TIMED_BATCHES = 2
 SAME_PLACE = 0.1  # of a tile's side, as in part purity
@@ -36,10 +32,13 @@ def joined(batches: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
 
 def measure(run: Path, most: int) -> None:
     model = antehoc.load(run, precision="fp32")
-    exact, dataset, geometry = model.predictor, model.run.dataset, model.predictor.extractor.geometry
-    path = model.run.info.fast_path or try_fast_path(Job(exact, dataset, model.settings))
+    exact, geometry, path = model.predictor, model.predictor.extractor.geometry, model.run.info.fast_path
+    if path is None:
+        show(f"{run}: never uses int8")
+        return
     show(f"{run}: validation", **asdict(path))
-    fast, test = FastPredictor(exact, model.net.int8_ranges, path.near_tie), dataset.split("test")
+    fast = FastPredictor(model.net, exact.extractor.in_int8(model.net.int8_ranges), path.near_tie)
+    test = model.run.dataset.split("test")
     test = test.take(balanced_rows(test.labels, most, 0))
     seconds, batches = {exact: 0.0, fast: 0.0}, []
     for number, images in enumerate(exact.extractor.images(test.pictures)):

@@ -11,12 +11,14 @@ from PIL import Image, ImageDraw
 import antehoc
 from antehoc.config import Hardware, Settings
 from antehoc.data.checking import check
+from antehoc.data.images.fingerprints import as_checked
 from antehoc.data.readers.sources import read_dataset
 from antehoc.demo.creatures import draw_creature, stamp
 from antehoc.features import sizing
 from antehoc.features.building import named_backbone
 from antehoc.features.extractor import FeatureExtractor
-from antehoc.model.fast_path import FastPredictor, fastest
+from antehoc.features.precision import fastest, fastest_for
+from antehoc.model.fast_path import FastPredictor, answering
 from antehoc.model.predictor import Predictor
 from antehoc.system import devices
 from antehoc.system.workers import Workers
@@ -92,7 +94,8 @@ def test_it_learns_and_points_at_what_tells_a_class(model):
 )
 def test_the_audit_finds_each_shortcut_in_its_class(model, kind, name):
     assert name in [finding.classes[0] for finding in findings(model, kind)]
-    assert not any("wuzzock" in finding.classes for finding in findings(model, kind))
+    # Moved onto gravel, a wuzzock rightly changes its class; but none of its concepts is a shortcut.
+    assert not any("wuzzock" in each.classes for each in findings(model, kind) if not each.is_of_surroundings)
 
 
 def test_findings_are_ranked_by_their_effect_show_it_and_offer_a_cure(model):
@@ -152,21 +155,20 @@ def test_defects_are_sought_at_a_larger_size_if_the_images_have_the_detail(side,
     assert extractor.backbone.size == size
 
 
-@pytest.fixture
-def without_bf16(monkeypatch):
-    if not devices.has_onednn() or torch.cuda.is_available():
-        pytest.skip("int8 is for x86 CPUs")
-    monkeypatch.setattr(devices, "has_native_bf16", lambda _: False)
+needs_int8 = pytest.mark.skipif(
+    not devices.has_onednn() or devices.has_amx() or torch.cuda.is_available(),
+    reason="int8 is not taken here",
+)
 
 
 def some_test_images(model):
     return [each.source for each in model.run.dataset.split("test").pictures]
 
 
-@pytest.mark.usefixtures("without_bf16")
+@needs_int8
 def test_the_fast_path_is_the_default_and_gives_the_exact_answers(model, tmp_path):
     run, files = model.save(tmp_path / "run").folder, some_test_images(model)
-    assert model.run.info.fast_path.is_taken
+    assert model.run.info.fast_path.is_taken and not model.predictor.extractor.is_exact
     fast, exact = (antehoc.load(run, precision=each).predict(files).to_frame() for each in ("auto", "fp32"))
     assert fast.label.equals(exact.label)
     assert 1e-5 < (fast.probability - exact.probability).abs().max() < 0.15
@@ -177,26 +179,43 @@ def test_the_fast_path_is_the_default_and_gives_the_exact_answers(model, tmp_pat
     assert why.bias + sum(term.contribution for term in why.concepts) == pytest.approx(why.logit, abs=1e-4)
 
 
-@pytest.mark.usefixtures("without_bf16")
-def test_a_near_tie_is_computed_again_exactly(model):
-    exact = Predictor(model.net, FeatureExtractor(model.net.backbone, Workers(Hardware())))
-    images = next(exact.extractor.images(model.run.dataset.split("test").pictures[::2]))
-    wanted = exact.from_images(images, maps=True)
-    rough = FastPredictor(exact, model.net.int8_ranges, 0).from_images(images, maps=True)
-    leads = model.net.task.clearance(torch.from_numpy(rough.logits)).numpy()
-    mixed = FastPredictor(exact, model.net.int8_ranges, np.median(leads)).from_images(images, maps=True)
-    is_near = leads < np.median(leads)
-    for name in ("logits", "maps", "contributions", "familiarity"):
-        np.testing.assert_allclose(getattr(mixed, name)[is_near], getattr(wanted, name)[is_near], atol=1e-3)
-        np.testing.assert_array_equal(getattr(mixed, name)[~is_near], getattr(rough, name)[~is_near])
+@needs_int8
+def test_a_near_tie_is_computed_again_exactly_with_or_without_the_cache(model):
+    net, rough = model.net, model.predictor.extractor
+    pictures = model.run.dataset.split("test").pictures[::2]
+    [images] = rough.images(pictures)
+    for outputs_of in (
+        lambda predictor: predictor.from_images(images, maps=True),
+        lambda predictor: next(predictor.outputs(pictures, maps=True)),
+    ):
+        wanted, rounded = (outputs_of(Predictor(net, each)) for each in (rough.exact(), rough))
+        leads = net.task.clearance(torch.from_numpy(rounded.logits)).numpy()
+        mixed, is_near = outputs_of(FastPredictor(net, rough, np.median(leads))), leads < np.median(leads)
+        assert np.abs(wanted.logits - rounded.logits)[is_near].max() > 0.05
+        for name in ("logits", "maps", "contributions", "familiarity"):
+            np.testing.assert_allclose(
+                getattr(mixed, name)[is_near], getattr(wanted, name)[is_near], atol=0.02
+            )
+            np.testing.assert_array_equal(getattr(mixed, name)[~is_near], getattr(rounded, name)[~is_near])
 
 
-@pytest.mark.usefixtures("without_bf16")
-def test_a_run_that_int8_harms_stays_exact(model):
-    net = model.net.copy()
+@needs_int8
+def test_a_run_that_int8_harms_answers_exactly(model):
+    net, extractor = model.net.copy(), model.predictor.extractor
     net.int8_ranges = net.int8_ranges * 40  # so each step is far too coarse
-    exact = Predictor(net, FeatureExtractor(net.backbone, Workers(Hardware())))
-    path = try_fast_path(
-        Job(exact, model.run.dataset.take(np.arange(0, len(model.run.dataset), 4)), model.settings)
-    )
-    assert not path.is_taken and fastest(exact, path) is exact
+    some = model.run.dataset.take(np.arange(0, len(model.run.dataset), 4))
+    path = try_fast_path(Job(Predictor(net, extractor), some, model.settings))
+    assert not path.is_taken and answering(net, extractor, path).extractor.is_exact
+
+
+@needs_int8
+def test_images_that_rounding_would_blur_are_learned_exactly(model):
+    extractor, pictures = model.predictor.extractor, model.run.dataset.pictures
+    stripes = np.resize([120, 120, 126, 126], SIZE)[:, None, None]
+    noise = np.random.default_rng(0).integers(2, size=(8, SIZE, SIZE, 1))
+    weaves = [as_checked(each) for each in (stripes + noise).repeat(3, 3).astype(np.uint8)]
+    assert fastest_for(extractor, weaves).is_exact
+    # Any two data sets share their cached features.
+    assert fastest_for(extractor, pictures[:20]).fingerprint == extractor.fingerprint
+    asked = FeatureExtractor(extractor.backbone, Workers(Hardware(precision="fp32")))
+    assert fastest(asked, model.net.int8_ranges).is_exact

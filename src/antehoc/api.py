@@ -24,7 +24,8 @@ from antehoc.editing.requests import carried_over
 from antehoc.errors import AntehocError, import_extra, unknown
 from antehoc.features.building import build_backbone
 from antehoc.features.extractor import FeatureExtractor
-from antehoc.features.sizing import size_for, sized_extractor
+from antehoc.features.precision import fastest, safe_ranges
+from antehoc.features.sizing import extractor_for, size_for, sized_extractor
 from antehoc.features.subject_fitting import SubjectHint, check_backbone, fit_finder, kind_of, read_hint
 from antehoc.features.timm_models import check_name
 from antehoc.loading import load
@@ -124,7 +125,7 @@ def train(
                 has_normal=bool(method.normal_class(settings, dataset)),
             )
         else:  # a smaller size would pass its trial by the very shortcut that the subject is to end
-            extractor = FeatureExtractor(backbone, workers)
+            extractor = extractor_for(backbone, dataset.split("train"), settings, workers)
         run = _fit(extractor, dataset, plan, hint, source_of(data), session)
         model = Classifier(replace(run, info=replace(run.info, relabelled=labels)), extractor)
         if folder is not None:
@@ -171,6 +172,9 @@ def _fit(
         net.focus.finder = fit_finder(extractor, dataset.split("train"), hint)
         extractor.workers.agree(net)
     settings, concepts = net.method.fit(job)
+    if settings.backbone != OWN_BACKBONE:
+        net.int8_ranges = safe_ranges(extractor, dataset.split("train").pictures)
+        job = replace(job, predictor=Predictor(net, fastest(extractor, net.int8_ranges)))
     points = net.method.meet_recall(replace(job, settings=settings), plan.recall)
     info = RunInfo(
         antehoc=version("antehoc"),

@@ -22,7 +22,6 @@ from antehoc.explanation.explanation import Explanation
 from antehoc.explanation.predicting import explanations, predictions
 from antehoc.explanation.prediction import Prediction, Predictions
 from antehoc.features.extractor import FeatureExtractor
-from antehoc.model.fast_path import fastest
 from antehoc.model.network import Network
 from antehoc.model.predictor import Predictor
 from antehoc.storage import outputs
@@ -50,7 +49,7 @@ class Classifier:
 
     def __init__(self, run: Run, extractor: FeatureExtractor, folder: Path | None = None) -> None:
         self.run, self.folder = run, folder
-        self.predictor = Predictor(run.net, extractor)
+        self.predictor, self._learning = run.predictor(extractor), run.learning(extractor)
 
     def __repr__(self) -> str:
         return (
@@ -106,7 +105,7 @@ class Classifier:
         """`predict` for any number of images in constant memory."""
         pictures = as_pictures(images, self.run.info.pixel_scale)
         return predictions(
-            self._answering, self.run.info, pictures, activations=activations, probabilities=probabilities
+            self.predictor, self.run.info, pictures, activations=activations, probabilities=probabilities
         )
 
     def explain(self, images: Any, *, against: str | None = None) -> Any:
@@ -117,7 +116,7 @@ class Classifier:
     def iter_explain(self, images: Any, *, against: str | None = None) -> Iterator[Explanation | Prediction]:
         """`explain` in constant memory. A bad file gives a `Prediction` with its `error`."""
         pictures = as_pictures(images, self.run.info.pixel_scale)
-        for result in explanations(self._answering, self.run.info, pictures):
+        for result in explanations(self.predictor, self.run.info, pictures):
             yield result if against is None or isinstance(result, Prediction) else result.versus(against)
 
     def evaluate(
@@ -174,7 +173,7 @@ class Classifier:
         if self.folder is None:
             raise AntehocError("A review keeps its edits in the run's folder. Save the model first.")
         still_there(self._trained_on)  # refuses images that have changed
-        run, extractor = replace(self.run, data=self._trained_on), self.predictor.extractor
+        run, extractor = replace(self.run, data=self._trained_on), self._learning
         server = ReviewServer(
             run, extractor, self.folder, lambda new, out: self._successor(new, out, False), port
         )
@@ -246,7 +245,7 @@ class Classifier:
         from antehoc.editing.requests import applied, banned, requested
         from antehoc.editing.reviews import apply_review
 
-        info, extractor = self.run.info, self.predictor.extractor
+        info, extractor = self.run.info, self._learning
         pairs = [(key, name) for key, names in (forbid or {}).items() for name in _listed(names)]
         corrections = requested(info, rename or {}, pairs)
         reviewed = read_review(review) if review else None
@@ -271,14 +270,14 @@ class Classifier:
 
         self._check_out(out, overwrite)
         run = replace(self.run, data=self._trained_on)
-        return self._successor(apply_update(run, data, attributes, self.predictor.extractor), out, overwrite)
+        return self._successor(apply_update(run, data, attributes, self._learning), out, overwrite)
 
     @state_restored()
     def name(self, words: PathLike | Iterable[str] | None = None) -> Concepts:
         """Suggest names for the unnamed concepts, and store them with the run."""
         from antehoc.concepts.naming.suggestions import suggest_names
 
-        concepts = suggest_names(self.predictor, self.run.dataset, self.concepts, words)
+        concepts = suggest_names(Predictor(self.net, self._learning), self.run.dataset, self.concepts, words)
         self.run = replace(self.run, info=replace(self.run.info, concepts=concepts))
         if self.folder is not None:
             folder = RunFolder(self.folder)
@@ -344,13 +343,9 @@ class Classifier:
 
         if not self.run.baseline:
             self.run.baseline = measure_baseline(
-                self.predictor, self.run.info, still_there(self._trained_on)
+                self.predictor, self._learning, self.run.info, still_there(self._trained_on)
             ).to_bytes()
         return self.run.baseline
-
-    @cached_property
-    def _answering(self) -> Predictor:
-        return fastest(self.predictor, self.run.info.fast_path)
 
     @property
     def _title(self) -> str:
@@ -363,7 +358,7 @@ class Classifier:
             RunFolder(out).check_writable(replace=overwrite)
 
     def _successor(self, run: Run, out: PathLike | None, overwrite: bool) -> "Classifier":
-        model = Classifier(run, self.predictor.extractor)
+        model = Classifier(run, self._learning)
         return model if out is None else model.save(out, overwrite=overwrite)
 
     @contextmanager

@@ -56,7 +56,11 @@ def _epoch_seconds(model: Classifier) -> float:
 
 
 def _inference_seconds(predictor: Predictor, test: Dataset) -> float:
-    """Whole batches, however few the test images. The first only warms the device up."""
+    """Whole batches, however few the test images. The first only warms the device up.
+
+    Only some rows may answer in int8, so none is timed in it.
+    """
+    predictor = Predictor(predictor.net, predictor.extractor.exact())
     pictures = list(islice(cycle(test.pictures), predictor.extractor.batch_size))
     (images,) = predictor.extractor.images(pictures)
     seconds = []

@@ -82,5 +82,5 @@ def weighted(dataset: Dataset, settings: Settings) -> Dataset:
 
 def compared(old: Run, new: Run, extractor: FeatureExtractor) -> Run:
     """`new`, with the record of how it differs from `old`."""
-    found = consequences(old, new, Predictor(old.net, extractor), Predictor(new.net, extractor))
+    found = consequences(old, new, old.predictor(extractor), new.predictor(extractor))
     return replace(new, changes=to_json(found))

@@ -130,7 +130,7 @@ class Cache:
             if total <= target:
                 break
             with suppress(OSError):
-                path.unlink()
+                Path(path).unlink()
             total -= size
         return total
 
@@ -143,11 +143,14 @@ class Cache:
         name = xxhash.xxh3_128_hexdigest(key.encode())
         return self.folder / name[:2] / f"{name}.features"
 
-    def _entries(self) -> list[tuple[int, int, Path]]:
+    def _entries(self) -> list[tuple[int, int, str]]:
+        """With plain strings: as `Path`s, a full cache would take seconds."""
         entries = []
-        for path in self.folder.glob("??/*"):
-            with suppress(OSError):  # another run may have evicted it
-                if ENTRY_NAME.fullmatch(path.name):
-                    status = path.stat()
-                    entries.append((status.st_mtime_ns, status.st_size, path))
+        for folder in self.folder.glob("??/"):
+            with suppress(OSError):
+                for entry in list(os.scandir(folder)):
+                    with suppress(OSError):  # another run may have evicted it
+                        if ENTRY_NAME.fullmatch(entry.name):
+                            status = entry.stat()
+                            entries.append((status.st_mtime_ns, status.st_size, entry.path))
         return entries

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
-from functools import cached_property, partial
+from functools import partial
 from itertools import islice
 from typing import Self
 
@@ -19,8 +19,11 @@ from antehoc.features.cache import Cache
 from antehoc.features.entries import HEADER, pack, unpack
 from antehoc.features.focus import Focus
 from antehoc.features.geometry import Geometry
+from antehoc.features.int8 import SCHEME
+from antehoc.features.ranges import measure_ranges
 from antehoc.features.runtime import Runtime
 from antehoc.system.gathering import gather
+from antehoc.system.tensors import from_bytes, to_bytes
 from antehoc.system.workers import Workers
 
 PREPROCESSING = "whole image, bicubic"  # part of the fingerprint: change it along with data/images/
@@ -34,7 +37,7 @@ class FeatureExtractor:
         self.backbone = backbone.to(workers.device)
         self.workers = workers
         self.focus = Focus()
-        self._runtime = Runtime(self.backbone, workers)
+        self._runtime = self._exact = Runtime(self.backbone, workers)
         self.batch_size = self._runtime.batch_size
 
     @property
@@ -48,15 +51,33 @@ class FeatureExtractor:
         return twin
 
     def in_int8(self, ranges: Tensor) -> Self:
-        """With the same focus, on a backbone whose linear layers compute in int8, and the rest in fp32."""
+        """With the same focus, on a backbone whose linear layers compute in int8."""
         twin = copy(self)
-        twin.workers = copy(self.workers)
-        twin.workers.dtype = torch.float32
-        twin._runtime = Runtime(self.backbone, twin.workers, ranges)
+        twin._runtime = self._exact.in_int8(ranges)
         return twin
+
+    def exact(self) -> Self:
+        """With the same focus, and without int8."""
+        twin = copy(self)
+        twin._runtime = self._exact
+        return twin
+
+    @property
+    def is_exact(self) -> bool:
+        return self._runtime is self._exact
+
+    def ranges(self) -> Tensor:
+        """See `measure_ranges`."""
+
+        def compute(rows: Sequence[int]) -> Iterator[bytes]:
+            return (to_bytes({"ranges": measure_ranges(self.backbone)}) for _ in rows)
+
+        [entry] = self._cache.through([f"{self.exact().fingerprint} ranges {SCHEME}"], compute, 1)
+        return from_bytes(entry)["ranges"]
 
     def refresh(self) -> None:
         """Call it when the backbone's weights have changed. It holds for every focus."""
+        self._exact.forget_weights()
         self._runtime.forget_weights()
 
     @property
@@ -69,9 +90,10 @@ class FeatureExtractor:
     def _hash(self) -> str:
         facts = (PREPROCESSING, HEADER.format, self.backbone.geometry, self.workers.dtype, self.backbone)
         digest = xxhash.xxh3_128(" ".join(map(str, facts)).encode())
-        ranges = [] if self._runtime.ranges is None else [self._runtime.ranges]
-        for value in (*self.backbone.state_dict().values(), *ranges):
+        for value in self.backbone.state_dict().values():
             digest.update(value.cpu().contiguous().numpy().data)
+        if self._runtime.ranges is not None:
+            digest.update(f"{SCHEME} {_digest(self._runtime.ranges)}".encode())
         if not type(self.backbone.body).__module__.startswith("timm."):
             # A user's module can change its code and keep its weights: its output gives that away.
             width, height = self.backbone.geometry.size
@@ -164,9 +186,9 @@ class FeatureExtractor:
             return torch.zeros(0, self.backbone.width, device=self.workers.device)
         return self.gather(pictures, lambda features, _: features.pooled.float(), turns)
 
-    @cached_property
+    @property
     def _cache(self) -> Cache:
-        return Cache()
+        return self._exact.cache
 
     def _keys(self, pictures: Sequence[Picture], turns: int) -> list[str]:
         subject = "" if self.focus.finder is None else _digest(self.focus.finder.weights)

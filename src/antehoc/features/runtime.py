@@ -1,5 +1,6 @@
 """Running a frozen backbone as fast as the device allows, within its memory."""
 
+import math
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,7 @@ from torch import Tensor
 
 from antehoc.errors import is_out_of_memory
 from antehoc.features.backbone import Backbone, Features
+from antehoc.features.cache import Cache
 from antehoc.features.frozen import frozen_copy
 from antehoc.features.int8 import quantise
 from antehoc.system.progress import log, report
@@ -36,6 +38,7 @@ class Runtime:
         tiles = self._at_once * (self._streams * TURNS_PER_STREAM if on_cpu else 1)
         self.batch_size = max(tiles // backbone.geometry.tiles, 1)
         self.fingerprint: str | None = None  # kept here for all the extractors that share it
+        self._int8: Runtime | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         """oneDNN's tensors can be neither copied nor pickled, so the backbone's copy is made again."""
@@ -43,7 +46,7 @@ class Runtime:
 
     def forget_weights(self) -> None:
         vars(self).pop("_backbone", None)
-        self.fingerprint = None
+        self.fingerprint = self._int8 = None
 
     def __call__(self, images: Tensor, shown: Tensor | None = None) -> Features:
         tiles = self._source.cut(images, shown)
@@ -59,11 +62,24 @@ class Runtime:
         """See `Backbone.saliency`."""
         return self._in_pieces(self._backbone.saliency, [images])[0]
 
+    def in_int8(self, ranges: Tensor) -> "Runtime":
+        """The last one is kept, since quantising takes as long as ten images."""
+        if self._int8 is None or self._int8.ranges is None or not self._int8.ranges.equal(ranges):
+            self._int8 = Runtime(self._source, self._workers, ranges)
+        return self._int8
+
+    @cached_property
+    def cache(self) -> Cache:
+        """One for all the extractors that share it, since each would measure the folder anew."""
+        return Cache()
+
     @cached_property
     def _backbone(self) -> Backbone:
-        backbone = frozen_copy(self._source, self._workers.device, self._workers.dtype)
-        if self.ranges is not None:
-            quantise(backbone, self.ranges)
+        device, dtype = self._workers.device, self._workers.dtype
+        if self.ranges is None:
+            return frozen_copy(self._source, device, dtype)
+        backbone = frozen_copy(self._source, device, torch.float32)
+        quantise(backbone, self.ranges, dtype)
         return backbone
 
     def _in_pieces(self, work: Callable[..., Sequence[Tensor]], tiles: Sequence[Tensor]) -> list[Tensor]:
@@ -72,7 +88,8 @@ class Runtime:
                 return work(*pieces)
 
         while True:
-            pieces = [each.split(self._at_once) for each in tiles]
+            at_once = min(self._at_once, math.ceil(len(tiles[0]) / self._streams))  # no stream stays idle
+            pieces = [each.split(at_once) for each in tiles]
             parallel = self._streams > 1 and len(pieces[0]) > 1
             try:
                 results = []

@@ -1,8 +1,9 @@
 """Choosing from the data how large the backbone sees an image, and in how many tiles."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 
 import timm
 import torch
@@ -16,6 +17,7 @@ from antehoc.features.backbone import Backbone, Features, SizeError
 from antehoc.features.building import named_backbone
 from antehoc.features.extractor import FeatureExtractor
 from antehoc.features.geometry import Geometry
+from antehoc.features.precision import fastest_for
 from antehoc.features.quick_probe import probe
 from antehoc.system.progress import log
 from antehoc.system.workers import Workers
@@ -53,6 +55,15 @@ def _largest(settings: Settings) -> int:
     return FULL if best is None else min(max(best[-1], FULL), LARGEST)
 
 
+def extractor_for(
+    backbone: Backbone, train: Dataset, settings: Settings, workers: Workers
+) -> FeatureExtractor:
+    """In int8 where that suits the images, the backbone and the machine."""
+    extractor = FeatureExtractor(backbone, workers)
+    is_fixed = settings.tune == "frozen" and settings.backbone != OWN_BACKBONE
+    return fastest_for(extractor, train.pictures) if is_fixed else extractor
+
+
 def sized_extractor(
     backbone: Backbone,
     train: Dataset,
@@ -63,32 +74,33 @@ def sized_extractor(
     has_normal: bool = False,
 ) -> FeatureExtractor:
     """The cheapest way to see the images that a probe finds no clear fault with."""
+    seeing = partial(extractor_for, train=train, settings=settings, workers=workers)
     if settings.size is not None or settings.tune != "frozen":
-        return FeatureExtractor(backbone, workers)
+        return seeing(backbone)
     geometries = [Geometry(backbone.size)]
     if may_tile:
         geometries = tilings(typical_size(train.pictures), backbone.size, MOST_TILES_IN_ALL // len(train))
-    coarsest, *finer = (
-        FeatureExtractor(backbone.tiled(each.rows, each.columns), workers) for each in geometries
-    )
+    coarsest, *finer = (backbone.tiled(each.rows, each.columns) for each in geometries)
     # Attributes are often fine details, which a probe of the classes says nothing about.
     if len(train.classes) > TRIAL_CLASSES or train.attributes is not None or train.tags is not None:
-        return coarsest
+        return seeing(coarsest)
     may_shrink = (
         backbone.size > REDUCED and coarsest.geometry.tiles == 1 and settings.backbone != OWN_BACKBONE
     )
     if may_shrink and len(train) >= TRIAL_IMAGES:
         with suppress(SizeError):  # some backbones take one size only
-            smaller = FeatureExtractor(named_backbone(settings, REDUCED), workers)
+            smaller = seeing(named_backbone(settings, REDUCED))
             sample = train.take(balanced_rows(train.labels, TRIAL_IMAGES, 0))
             if probe(smaller.pooled(sample.pictures), sample.labels).accuracy >= EASY:
                 return smaller
-    best = _fine_enough(coarsest, finer, train) if finer and len(train) >= TILED_TRIAL_IMAGES[0] else coarsest
+    best = coarsest
+    if finer and len(train) >= TILED_TRIAL_IMAGES[0]:
+        best = _fine_enough(map(seeing, (coarsest, *finer)), train)
     may_grow = backbone.size == FULL and best.geometry.tiles == 1 and settings.backbone != OWN_BACKBONE
     if has_normal and may_grow and math.prod(typical_size(train.pictures)) >= DETAILED**2:
         with suppress(SizeError):
-            return FeatureExtractor(named_backbone(settings, DETAILED), workers)
-    return best
+            return seeing(named_backbone(settings, DETAILED))
+    return seeing(best)
 
 
 def tilings(image: Size, tile: int, most_tiles: int) -> list[Geometry]:
@@ -105,22 +117,19 @@ def tilings(image: Size, tile: int, most_tiles: int) -> list[Geometry]:
     return [Geometry(tile, *(shape if is_wide else shape[::-1])) for shape in shapes]
 
 
-def _fine_enough(
-    best: FeatureExtractor, finer: Sequence[FeatureExtractor], train: Dataset
-) -> FeatureExtractor:
+def _fine_enough(extractors: Iterator[FeatureExtractor], train: Dataset) -> Backbone:
     """Go on to more tiles while they help, or while nothing has been seen yet."""
     sample = train.take(balanced_rows(train.labels, TILED_TRIAL_IMAGES[1], 0))
+    best = next(extractors)
     score = probe(best.gather(sample.pictures, _extremes), sample.labels)
-    for extractor in finer:
-        if score.accuracy >= EASY:
-            break
+    while score.accuracy < EASY and (extractor := next(extractors, None)):
         log.info("Trying %s.", extractor.geometry)
         trial = probe(extractor.gather(sample.pictures, _extremes), sample.labels)
         if trial.error < (1 - CLEAR_GAIN) * min(score.error, 1):
             best, score = extractor, trial
         elif score.error < GUESSING:
             break
-    return best
+    return best.backbone
 
 
 def _extremes(features: Features, _: slice) -> Tensor:

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from antehoc.features.backbone import Features
+from antehoc.features.units import as_units, standardised
 
 COARSEST_WITH_RIM = 6  # rows of patches
 
@@ -37,12 +38,12 @@ class Veil(nn.Module):
         """One of the same units, without any ban."""
         return Veil(self.mean, self.deviation)
 
-    def to_units(self, patches: Tensor) -> Tensor:
-        return functional.normalize((patches.float() - self.mean) / self.deviation, dim=-1)
+    def to_units(self, patches: Tensor, shown: Tensor | None = None) -> Tensor:
+        return as_units(standardised(patches, self.mean, self.deviation), shown)
 
     def embed(self, features: Features) -> Tensor:
         """Unit vectors, (images, patches, width), and zero where nothing is shown."""
-        return (self.to_units(features.patches) * features.visible[..., None]).flatten(1, 2)
+        return self.to_units(features.patches, features.shown).flatten(1, 2)
 
     def matches(self, units: Tensor) -> Tensor:
         """Which of some (..., width) units show a banned thing."""

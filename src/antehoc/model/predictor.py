@@ -70,7 +70,12 @@ class Predictor:
 
     def from_images(self, images: Tensor, *, maps: bool) -> Outputs:
         """The outputs for images on the device, past the cache."""
-        return self.from_features(self.extractor.from_images(images), images, maps)
+        return self.look(images, maps=maps)[1]
+
+    def look(self, images: Tensor, *, maps: bool) -> tuple[Features, Outputs]:
+        """`from_images`, after the features that they came from."""
+        features = self.extractor.from_images(images)
+        return features, self.from_features(features, images, maps)
 
     def outputs(self, pictures: Sequence[Picture], *, maps: bool = False) -> Iterator[Outputs]:
         """The outputs for checked pictures, a batch at a time."""
@@ -83,8 +88,7 @@ class Predictor:
                 yield features, self.from_features(features, None, maps)
         else:
             for images in self.extractor.images(pictures):
-                features = self.extractor.from_images(images)
-                yield features, self.from_features(features, images, maps)
+                yield self.look(images, maps=maps)
 
     def gather(self, pictures: Sequence[Picture], keep: Callable[[Outputs, slice], Arrays]) -> Arrays:
         """What `keep` makes of each batch of outputs and its rows, worked out by all processes."""

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from antehoc.data.dataset import Dataset
 from antehoc.data.images.batches import pixel_batches
+from antehoc.features.extractor import FeatureExtractor
 from antehoc.model.predictor import Predictor
 from antehoc.monitoring.signals import answer_signals, feature_signals, photometry
 from antehoc.storage.run_info import RunInfo
@@ -54,8 +55,11 @@ class Baseline:
 
 
 @torch.no_grad()
-def measure_baseline(predictor: Predictor, info: RunInfo, dataset: Dataset) -> Baseline:
-    rng, extractor = np.random.default_rng(0), predictor.extractor
+def measure_baseline(
+    predictor: Predictor, learning: FeatureExtractor, info: RunInfo, dataset: Dataset
+) -> Baseline:
+    """`learning` has the training images' features in its cache."""
+    rng, extractor = np.random.default_rng(0), learning.focused(predictor.net.focus)
     learned = dataset.split(*dataset.learned_splits)
     most = min(SAMPLED_IMAGES, SAMPLED_TILES // extractor.geometry.tiles)
     drawn = learned.take(rng.permutation(len(learned))[: round(most / (1 - USUAL_SHARE))]).pictures

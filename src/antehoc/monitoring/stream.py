@@ -60,9 +60,7 @@ class Stream:
 
     def _look(self, read: Sequence[tuple[Picture, Loaded]]) -> None:
         predictor, pixels = self._predictor, [loaded.pixels for _, loaded in read]
-        images = upload(pixels, predictor.workers.device)
-        features = predictor.extractor.from_images(images)
-        outputs = predictor.from_features(features, images, maps=True)
+        features, outputs = predictor.look(upload(pixels, predictor.workers.device), maps=True)
         flags = answer_signals(outputs, self._info)
         self.counts = {name: each.sum(0) + self.counts.get(name, 0) for name, each in flags.items()}
         signals = flags | feature_signals(predictor.net, features, self._usual)

@@ -13,9 +13,13 @@ from antehoc.config import OWN_BACKBONE, parse
 from antehoc.data.dataset import Dataset
 from antehoc.errors import AntehocError
 from antehoc.features.backbone import Backbone
+from antehoc.features.extractor import FeatureExtractor
+from antehoc.features.precision import fastest
 from antehoc.features.timm_models import create_body
 from antehoc.methods.registry import ConceptNet
+from antehoc.model.fast_path import answering
 from antehoc.model.network import Network
+from antehoc.model.predictor import Predictor
 from antehoc.storage.data_file import DataFile, from_data_file, to_data_file
 from antehoc.storage.folder import (
     BASELINE,
@@ -56,6 +60,14 @@ class Run:
             info = self.info
             self.data = from_data_file(data_file, info.classes, info.blank_attributes(), info.pixel_scale)
         return self.data
+
+    def learning(self, extractor: FeatureExtractor) -> FeatureExtractor:
+        """In the precision in which this run learns, on this machine."""
+        return fastest(extractor, self.net.int8_ranges)
+
+    def predictor(self, extractor: FeatureExtractor) -> Predictor:
+        """The one whose answers users get."""
+        return answering(self.net, extractor, self.info.fast_path)
 
     def files(self) -> dict[str, bytes]:
         """The content of the run's own files, by name."""

@@ -36,3 +36,8 @@ def has_native_bf16(device: torch.device) -> bool:
 
 def has_onednn() -> bool:
     return torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+
+
+def has_amx() -> bool:
+    """Whether the CPU has Intel's matrix units."""
+    return torch.cpu._is_amx_tile_supported()

@@ -1,20 +1,17 @@
-"""Trying a fitted network in int8, to see whether it may predict so."""
+"""Trying a fitted network in int8, to see whether it may answer so."""
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from antehoc.config import OWN_BACKBONE
 from antehoc.data.dataset import Dataset
 from antehoc.data.sampling import balanced_rows
-from antehoc.features.frozen import frozen_copy
-from antehoc.features.int8 import can_quantise, measure_ranges
+from antehoc.features.int8 import can_quantise
 from antehoc.model.fast_path import FastPath
 from antehoc.model.predictor import Predictor
 from antehoc.training.job import Job
 
-RANGE_IMAGES, RANGE_TILES = 16, 48  # the most of each
-TRIED_IMAGES, TRIED_TILES = 100, 320
+TRIED_IMAGES, TRIED_TILES = 64, 320  # the most of each
 FEWEST_IMAGES = 16
 NEAR_TIE = 1.5  # times the typical error of a lead; chosen on birds, solar cells and VOC
 
@@ -26,15 +23,13 @@ MOST_NEAR_TIES = 0.15  # beyond this, a CPU without VNNI saves little
 
 @torch.no_grad()
 def try_fast_path(job: Job) -> FastPath | None:
-    """None where it cannot be tried. The ranges stay through refits, so that the cache serves those."""
-    net, task, exact = job.net, job.net.task, job.predictor
-    tried = _sample(job, TRIED_IMAGES, TRIED_TILES, "val", "train")
-    is_possible = can_quantise(net.backbone, exact.workers.device) and net.second_backbone is None
-    if not is_possible or job.settings.backbone == OWN_BACKBONE or len(tried) < FEWEST_IMAGES:
+    """None where it cannot be tried."""
+    net, task, extractor = job.net, job.net.task, job.extractor
+    tried = _sample(job)
+    is_possible = can_quantise(net.backbone, job.workers.device) and net.second_backbone is None
+    if net.int8_ranges is None or not is_possible or len(tried) < FEWEST_IMAGES:
         return None
-    if net.int8_ranges is None:
-        net.int8_ranges = _ranges(job)
-    rough = Predictor(net, exact.extractor.in_int8(net.int8_ranges))
+    exact, rough = (Predictor(net, each) for each in (extractor.exact(), extractor.in_int8(net.int8_ranges)))
     (logits, activations), (rough_logits, rough_activations) = (_seen(each, tried) for each in (exact, rough))
 
     lead, rough_lead = task.clearance(logits), task.clearance(rough_logits)
@@ -58,21 +53,13 @@ def try_fast_path(job: Job) -> FastPath | None:
     return FastPath(is_taken, near_tie, len(tried), near_ties, agreement, lost, error)
 
 
-def _sample(job: Job, images: int, tiles: int, *splits: str) -> Dataset:
-    """Of all classes alike. Each split fills up what those before it leave."""
-    most, rows = min(images, max(tiles // job.extractor.geometry.tiles, 1)), []
-    for split in splits:
+def _sample(job: Job) -> Dataset:
+    """Of all classes alike. Training images fill up what the validation images leave."""
+    most, rows = min(TRIED_IMAGES, max(TRIED_TILES // job.extractor.geometry.tiles, 1)), []
+    for split in ("val", "train"):
         own = np.flatnonzero(job.dataset.splits == split)
         rows.append(own[balanced_rows(job.dataset.labels[own], most, 0)])
     return job.dataset.take(np.concatenate(rows)[:most])
-
-
-def _ranges(job: Job) -> Tensor:
-    backbone = frozen_copy(job.net.backbone, job.extractor.workers.device, torch.float32)
-    batches = job.extractor.images(_sample(job, RANGE_IMAGES, RANGE_TILES, "train").pictures)
-    return measure_ranges(
-        backbone, lambda: [job.net.focus(backbone, some) for images in batches for some in images.split(2)]
-    )
 
 
 def _seen(predictor: Predictor, images: Dataset) -> tuple[Tensor, Tensor]:

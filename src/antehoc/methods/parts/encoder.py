@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from antehoc.features.backbone import Features
 from antehoc.features.geometry import Geometry
+from antehoc.features.units import as_units, standardised
 from antehoc.model.encoders import Encoded, Encoder
 from antehoc.model.layers import Squash, Standardise
 from antehoc.tasks import Task
@@ -93,16 +94,17 @@ class PartEncoder(Encoder):
         return columns[:, : self.given], columns[:, self.given :]
 
     def embed(self, features: Features) -> Tensor:
-        patches = features.patches.float()
-        units = self.to_units(patches if self.levelled is None else _levelled(patches, self.levelled))
+        patches = (
+            features.patches if self.levelled is None else _levelled(features.patches.float(), self.levelled)
+        )
+        vectors = standardised(patches, self.standardise.mean, self.standardise.deviation)
         if len(self.traces):
-            units = functional.normalize(units - units @ self.traces.T @ self.traces, dim=-1)
-        if features.shown is not None:
-            units = units * features.shown[..., None]
-        return units.flatten(1, 2)
+            rows = vectors.flatten(0, 2)
+            rows.addmm_(rows @ self.traces.T, self.traces, alpha=-1)
+        return as_units(vectors, features.shown).flatten(1, 2)
 
     def to_units(self, patches: Tensor) -> Tensor:
-        return functional.normalize(self.standardise(patches), dim=-1)
+        return as_units(standardised(patches, self.standardise.mean, self.standardise.deviation))
 
     def from_units(self, units: Tensor, maps: bool, leak: float = 0.0) -> Encoded:
         """`leak` lets that share of a negative score through, so that training can revive a concept."""
