@@ -6,6 +6,7 @@ import resource
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -32,13 +33,24 @@ def measure(*arguments: object, cache: Path | None = None) -> Measured:
 
 def measure_child(arguments: list[str]) -> Measured:
     started = time.perf_counter()
-    child = subprocess.run([sys.executable, *arguments], stdout=subprocess.PIPE, text=True, check=True)
+    child = subprocess.run([sys.executable, *arguments], stdout=subprocess.PIPE, text=True)
+    if child.returncode not in (
+        0,
+        1 if "monitor" in arguments else 0,
+    ):  # there, 1 says that the images changed
+        raise SystemExit(child.returncode)
     peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
     return Measured(time.perf_counter() - started, peak, child.stdout)
 
 
 def command(*arguments: object, cache: Path | None = None) -> Measured:
     return measure("-m", "antehoc", *arguments, cache=cache)
+
+
+def seconds(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
 
 
 def show(name: str, **figures: object) -> None:

@@ -10,13 +10,11 @@ import argparse
 import os
 import sys
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
 import numpy as np
-from measuring import Measured, command, measure, photos_in, show
+from measuring import Measured, command, measure, photos_in, seconds, show
 from PIL import Image
 from step import compare_steps
 
@@ -38,12 +36,6 @@ def side_by_side(name: str, ours: Measured, baseline: Measured, **more: object) 
         baseline_gigabytes=baseline.gigabytes,
         **more,
     )
-
-
-def seconds(work: Callable[[], object]) -> float:
-    started = time.perf_counter()
-    work()
-    return time.perf_counter() - started
 
 
 def ratios(photos: Path, scratch: Path) -> None:

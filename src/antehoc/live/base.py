@@ -11,6 +11,7 @@ from antehoc.editing.reviews import edit_of
 from antehoc.errors import AntehocError
 from antehoc.features.extractor import FeatureExtractor
 from antehoc.features.patch_index import PatchIndex
+from antehoc.model.predictor import Predictor
 from antehoc.review.encoding import Json, heat_picture
 from antehoc.storage.review_file import Review
 from antehoc.storage.run import Run
@@ -25,15 +26,15 @@ class Base:
     def __init__(self, run: Run, extractor: FeatureExtractor) -> None:
         self.run, self.extractor = run, extractor
         self.previews = Previews.of(run, extractor)
-        self._seeing = extractor.focused(run.net.focus)
+        self.predictor = Predictor(run.net, extractor) if self.previews is None else self.previews.unedited
         self._pictures = run.dataset.pictures
-        own = PatchIndex(self._pictures, self._seeing.features, run.net.encoder.embed)
+        own = PatchIndex(self._pictures, self.predictor.extractor.features, run.net.encoder.embed)
         self._index = own if self.previews is None else self.previews.previewer.index
 
     @torch.no_grad()
     def like(self, picture: Picture, point: Point) -> list[Match]:
         """The images with a patch most like the one at this point."""
-        features = next(self._seeing.features([picture]))
+        features = next(self.predictor.extractor.features([picture]))
         unit = self.run.net.encoder.embed(features)[0, features.nearest(torch.tensor(point[::-1]))]
         cosines, peaks = (each[:, 0] for each in self._index.best(unit[None]))
         rows = cosines.topk(min(SIMILAR_IMAGES, len(cosines))).indices

@@ -21,6 +21,7 @@ from antehoc.live.base import Base
 from antehoc.live.draft import Draft
 from antehoc.live.shown import Shown
 from antehoc.methods.interface import OutOfCandidatesError
+from antehoc.model.predictor import Predictor
 from antehoc.review.encoding import Json
 from antehoc.storage.review_file import Review
 from antehoc.storage.run import Run
@@ -112,7 +113,7 @@ class Session:
         if wanted not in self._models:
             if not edit.needs_refit:
                 run = apply_edit(base, edit, self._extractor) if edit.labels else base
-                _remember(self._models, wanted, show(run, run.predictor(self._extractor)))
+                _remember(self._models, wanted, show(run, self.base.predictor))
             elif previews is not None and revision_of(base, edit).is_local:
                 with suppress(OutOfCandidatesError):
                     _remember(self._models, wanted, show(*previews.preview(edit), is_preview=True))
@@ -121,7 +122,7 @@ class Session:
             progress.begin("refining" if shown.is_preview else "preparing", PAUSE * shown.is_preview)
         if shown is None or shown.is_preview:
             run = self._through(stages)
-            shown = _remember(self._models, wanted, show(run, run.predictor(self._extractor)))
+            shown = _remember(self._models, wanted, show(run, Predictor(run.net, self._extractor)))
             self.shown, self._showing = shown, wanted
         if previews is not None:
             progress.begin("preparing")

@@ -28,7 +28,10 @@ TYPICAL_CASES = 16  # to average the weights of a model that has its own for eac
 
 
 class Shown:
-    """`base` is the run that the review's last `stage` is made on."""
+    """`base` is the run that the review's last `stage` is made on.
+
+    If `predictor` computes in int8, test images and new ones get the answers that `predict` gives instead.
+    """
 
     def __init__(
         self, title: str, stage: int, base: Run, run: Run, predictor: Predictor, *, is_preview: bool = False
@@ -36,13 +39,18 @@ class Shown:
         self.id, self.base, self.is_preview = uuid.uuid4().hex, base, is_preview
         self._stage = stage
         self._run, self._predictor, dataset = run, predictor, run.dataset
-        evaluation = measure_images(predictor, run.info, own_test_split(dataset)).evaluation
+        is_final = is_preview or predictor.extractor.is_exact
+        self._final = predictor if is_final else run.predictor(predictor.extractor)
+        evaluation = measure_images(self._final, run.info, own_test_split(dataset)).evaluation
 
         def keep(outputs: Outputs, rows: slice) -> Arrays:
             report("Answering the images", rows.start / len(dataset))
             return metrics.answers(run.net.task, outputs) | {"activations": outputs.activations}
 
         found = predictor.gather(dataset.pictures, keep)
+        if not is_final and len(tests := np.flatnonzero(dataset.splits == "test")):
+            for name, column in self._final.gather(dataset.take(tests).pictures, keep).items():
+                found[name][tests] = column
         self._activations = found["activations"]
         self._listed = listing(dataset, found, run.info, list(evaluation.by))
         self._rows = {picture.key: row for row, picture in enumerate(dataset.pictures)}
@@ -80,8 +88,9 @@ class Shown:
         return [(self._listed[row].key, round(float(activations[row]), 3)) for row in rows]
 
     def _case(self, picture: Picture) -> Case:
-        [why] = explain_checked(self._predictor, self._run.info, [picture])
         row, attributes = self._rows.get(picture.key), self._run.dataset.attributes
+        is_new = row is None or self._run.dataset.splits[row] == "test"
+        [why] = explain_checked(self._final if is_new else self._predictor, self._run.info, [picture])
         if row is not None:
             return Case(self._listed[row], why, None if attributes is None else attributes.values[row])
         agree = why.concept_label == why.label

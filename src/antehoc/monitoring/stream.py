@@ -31,7 +31,7 @@ class Seen(NamedTuple):
     answer: str
     sureness: float
     familiarity: float
-    signals: Arrays  # with its concepts' activations and peaks
+    signals: Arrays  # with its concepts' activations, and the peaks of those that it shows
 
 
 class Stream:
@@ -64,10 +64,12 @@ class Stream:
         flags = answer_signals(outputs, self._info)
         self.counts = {name: each.sum(0) + self.counts.get(name, 0) for name, each in flags.items()}
         signals = flags | feature_signals(predictor.net, features, self._usual)
+        peaks = np.zeros((*outputs.activations.shape, 2), np.float16)
+        peaks[flags["concepts"]] = peak_positions(outputs.maps[flags["concepts"]])
         signals |= {
             "looks": np.stack(list(map(photometry, pixels))),
             "activations": outputs.activations,
-            "peaks": peak_positions(outputs.maps).astype(np.float16),
+            "peaks": peaks,
         }
         sureness = answers(predictor.net.task, outputs)["probability"].tolist()
         for row, (picture, _) in enumerate(read):

@@ -18,7 +18,7 @@ NEAR_TIE = 1.5  # times the typical error of a lead; chosen on birds, solar cell
 LEAST_AGREEMENT = 0.99
 MOST_LOST = 0.007
 MOST_ACTIVATION_ERROR = 0.06
-MOST_NEAR_TIES = 0.15  # beyond this, a CPU without VNNI saves little
+MOST_NEAR_TIES = 0.3  # beyond this, a CPU without VNNI saves little
 
 
 @torch.no_grad()

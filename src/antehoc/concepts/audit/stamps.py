@@ -1,6 +1,6 @@
 """Telling a stamp from a real feature: only a stamp is the same, pixel for pixel, in different photos."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
@@ -24,8 +24,9 @@ def sameness(examples: Sequence[Example]) -> float:
     crops = np.stack([np.asarray(opened(each.crop).convert("L").resize((SIDE, SIDE))) for each in examples])
     gradients = torch.gradient(torch.from_numpy(crops) / 255, dim=(1, 2))
     edges = torch.stack(gradients, 1)  # (crops, 2, side, side)
-    best, elsewhere = (_matching_share(edges, shifted) for shifted in _aligned_neighbours(edges))
-    return best if elsewhere < PATTERN * best else 0.0  # a weave or a grid fits in many places
+    shares = (_matching_share(edges, shifted) for shifted in _aligned_neighbours(edges))
+    best = next(shares)
+    return best if best and next(shares) < PATTERN * best else 0.0  # a weave or a grid fits in many places
 
 
 def _matching_share(one: Tensor, other: Tensor) -> float:
@@ -41,16 +42,17 @@ def _matching_share(one: Tensor, other: Tensor) -> float:
     return (detailed & alike & (theirs > FAINTEST**2)).float().mean((1, 2)).median().item()
 
 
-def _aligned_neighbours(edges: Tensor) -> tuple[Tensor, Tensor]:
+def _aligned_neighbours(edges: Tensor) -> Iterator[Tensor]:
     """For each crop the one before it, shifted to where the two match best, and to the next best place."""
     directions = edges / (edges.square().sum(1, keepdim=True).sqrt() + FAINTEST)
     spectra = torch.fft.rfft2(directions, (2 * SIDE, 2 * SIDE))
     matches = torch.fft.irfft2((spectra * spectra.roll(1, 0).conj()).sum(1))  # by shift, down and across
     best = matches.flatten(1).argmax(1).tolist()
+    yield _shifted(edges, best)
     for match, place in zip(matches, best, strict=True):
         rows, columns = ((at + torch.arange(-NEAR, NEAR + 1)) % (2 * SIDE) for at in divmod(place, 2 * SIDE))
         match[rows[:, None], columns] = -torch.inf
-    return _shifted(edges, best), _shifted(edges, matches.flatten(1).argmax(1).tolist())
+    yield _shifted(edges, matches.flatten(1).argmax(1).tolist())
 
 
 def _shifted(edges: Tensor, places: Sequence[int]) -> Tensor:

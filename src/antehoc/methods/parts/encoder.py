@@ -10,6 +10,7 @@ from torch.nn import functional
 from antehoc.features.backbone import Features
 from antehoc.features.geometry import Geometry
 from antehoc.features.units import as_units, standardised
+from antehoc.methods.parts.best_cosines import best_cosines
 from antehoc.model.encoders import Encoded, Encoder
 from antehoc.model.layers import Squash, Standardise
 from antehoc.tasks import Task
@@ -124,9 +125,12 @@ class PartEncoder(Encoder):
         return functional.normalize(directions, dim=1)
 
     def _parts(self, units: Tensor, maps: bool, leak: float) -> Encoded:
-        cosines = units @ self.unit_directions().T
-        best = self.score(cosines.amax(1))
-        heat = self.score(cosines).relu() / best.clamp(min=1)[:, None] if maps else None
+        if maps:
+            cosines = units @ self.unit_directions().T
+            best = self.score(cosines.amax(1))
+            heat = self.score(cosines).relu() / best.clamp(min=1)[:, None]
+        else:
+            best, heat = self.score(best_cosines(units, self.unit_directions())), None
         return Encoded(functional.leaky_relu(best, leak).clamp(max=1), heat)
 
 

@@ -204,11 +204,11 @@ def _set_scale(net: Network, learned: Batch) -> None:
     encoder, classifier = part_heads(net)
     if not len(encoder.spans):
         return
-    sample = learned.take(
-        torch.from_numpy(balanced_rows(net.task.first_labels(learned.labels).cpu().numpy(), SCALED_IMAGES, 0))
+    rows = torch.from_numpy(
+        balanced_rows(net.task.first_labels(learned.labels).cpu().numpy(), SCALED_IMAGES, 0)
     )
-    _, activations = encoder.by_source(held_activations(net, sample))
-    _, is_own = encoder.by_source(net.task.any_of(sample.labels, classifier.allowed))
+    _, activations = encoder.by_source(held_activations(net, learned, rows))
+    _, is_own = encoder.by_source(net.task.any_of(learned.labels[rows], classifier.allowed))
     own = activations.where(is_own, torch.nan)
     full = torch.cat([some.nanquantile(RECIPE.full_strength, 0) for some in own.split(256, 1)])
     full = full.nan_to_num(1).clamp(min=0.05)

@@ -140,9 +140,17 @@ def tune(job: Job, name: str, regularisation: Regularisation, train: Batch, val:
 
 
 @torch.no_grad()
-def held_activations(net: Network, held: Batch) -> Tensor:
-    encoder, _ = part_heads(net)
+def held_activations(net: Network, held: Batch, rows: Tensor | None = None) -> Tensor:
+    """Of all images, or of some `rows`, whose patches are never copied all at once."""
+    encoder, classifier = part_heads(net)
     assert held.units is not None
-    return torch.cat(
-        [encoder.from_units(units.float(), maps=False).activations for units in held.units.split(128)]
-    )
+    rows = torch.arange(len(held.units)) if rows is None else rows
+    # Filled in place: small parts would pin the freed memory between them.
+    activations = classifier.bias.new_empty(len(rows), encoder.given + len(encoder.directions))
+    for some, room in zip(rows.split(RECIPE.batch_size), activations.split(RECIPE.batch_size), strict=True):
+        room.copy_(
+            encoder.from_units(
+                held.units.index_select(0, some.to(held.units.device)).float(), maps=False
+            ).activations
+        )
+    return activations
