@@ -1,6 +1,6 @@
 """How good default models are on a suite of data sets, beside a class-weighted linear probe.
 
-    python benchmarks/quality.py DATA... [--seeds 3] [--folds 3] [--attributes] [--subject auto]
+    python benchmarks/quality.py DATA... [--seeds 3] [--folds 3] [--attributes] [--precision fp32]
 
 Features come from the cache after the first time. With --folds, the figures are those of cross-validation on
 the training images, by which to judge a change; without, those of the test images. CUB's folder also gets
@@ -172,7 +172,8 @@ def measure(data: Path, arguments: argparse.Namespace) -> None:
     results, activations = defaultdict(list), []
     for seed in range(arguments.seeds):
         for dataset in datasets(checked, arguments.folds, seed):
-            model = antehoc.train(dataset, seed=seed, backbone=arguments.backbone, subject=arguments.subject)
+            options = {name: getattr(arguments, name) for name in ("backbone", "subject", "precision")}
+            model = antehoc.train(dataset, seed=seed, **options)
             found = model.evaluate().figures()
             figures = {name: found[name] for name in FIGURES if name in found}
             if dataset.tags is None:
@@ -211,6 +212,7 @@ if __name__ == "__main__":
     parser.add_argument("--folds", type=int, default=0)
     parser.add_argument("--backbone", default=DEFAULT_BACKBONE)
     parser.add_argument("--attributes", action="store_true", help="use the data's own attributes")
+    parser.add_argument("--precision", default="auto")
     parser.add_argument("--subject", help="auto, or a table of boxes")
     parser.add_argument("--keep", type=Path, help="a folder to keep the runs in")
     arguments = parser.parse_args()

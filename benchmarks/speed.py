@@ -48,11 +48,13 @@ def ratios(photos: Path, scratch: Path) -> None:
     predicted = command("predict", run, photos, "--json")
     side_by_side("predict, bulk", predicted, baseline, may_use_int8=bool(path and path.is_taken))
     one = photos_in(photos)[0]
-    pairs = [
-        (command("predict", run, one).seconds, measure("-c", "import torch").seconds) for _ in range(ROUNDS)
+    command("export", run, exported := scratch / "model.onnx")
+    rounds = [
+        (command("predict", run, one), command("predict", exported, one), measure("-c", "import torch"))
+        for _ in range(ROUNDS)
     ]
-    ours, bare = np.median(pairs, 0).tolist()
-    show("predict, one image", seconds=ours, import_torch_seconds=bare)
+    of_run, of_file, bare = (median(each.seconds for each in column) for column in zip(*rounds, strict=True))
+    show("predict, one image", seconds=of_run, exported_seconds=of_file, import_torch_seconds=bare)
 
 
 def commands(photos: Path, scratch: Path) -> None:

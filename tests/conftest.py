@@ -13,6 +13,8 @@ from antehoc.system.progress import log
 
 QUICK = {"backbone": "resnet18.a1_in1k", "size": 64, "epochs": 20}
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # for the tests that import ONNX Runtime themselves
+
 
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):

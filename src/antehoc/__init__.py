@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from antehoc.api import train
     from antehoc.classifier import Classifier
     from antehoc.comparison.running import compare
+    from antehoc.export.onnx_runtime import load_exported
     from antehoc.loading import load
     from antehoc.methods.registry import ConceptNet, Objective
     from antehoc.model.network import ConceptOutput
@@ -22,10 +23,11 @@ __all__ = [
     "Objective",
     "compare",
     "load",
+    "load_exported",
     "train",
 ]
 
-# These import PyTorch, which takes seconds, so each comes in when it is first used.
+# Most of these import PyTorch, which takes seconds, so each comes in when it is first used.
 _HOMES = {
     "Classifier": "classifier",
     "ConceptNet": "methods.registry",
@@ -33,6 +35,7 @@ _HOMES = {
     "Objective": "methods.registry",
     "compare": "comparison.running",
     "load": "loading",
+    "load_exported": "export.onnx_runtime",
     "train": "api",
 }
 

@@ -18,9 +18,10 @@ from antehoc.errors import AntehocError, ImageError
 from antehoc.evaluation.changes import ClassChange, Consequences, stored_consequences
 from antehoc.evaluation.evaluate import OMEGA, Measurements, measure_images
 from antehoc.evaluation.figures import Evaluation
+from antehoc.explanation.batches import one_or_all, readable
 from antehoc.explanation.explanation import Explanation
 from antehoc.explanation.predicting import explanations, predictions
-from antehoc.explanation.prediction import Prediction, Predictions
+from antehoc.explanation.prediction import Prediction
 from antehoc.features.extractor import FeatureExtractor
 from antehoc.model.network import Network
 from antehoc.model.predictor import Predictor
@@ -97,7 +98,7 @@ class Classifier:
         Images are paths, folders, bytes, PIL images or arrays.
         """
         results = self.iter_predict(images, activations=activations, probabilities=probabilities)
-        return _readable(next(results)) if is_single(images) else Predictions(results)
+        return one_or_all(images, results)
 
     def iter_predict(
         self, images: Any, *, activations: bool = False, probabilities: bool = False
@@ -110,7 +111,7 @@ class Classifier:
 
     def explain(self, images: Any, *, against: str | None = None) -> Any:
         """An `Explanation` for one image, or a list of them for several."""
-        results = [_readable(result) for result in self.iter_explain(images, against=against)]
+        results = [readable(result) for result in self.iter_explain(images, against=against)]
         return results[0] if is_single(images) else results
 
     def iter_explain(self, images: Any, *, against: str | None = None) -> Iterator[Explanation | Prediction]:
@@ -406,12 +407,6 @@ class Classifier:
             return dataset, measure_images(self.predictor, self.run.info, dataset, omega, titles)
         except ImageError as error:
             raise type(error)(f"{error} If the run's images have moved, give them as DATA.") from error
-
-
-def _readable(result: Any) -> Any:
-    if isinstance(result, Prediction) and result.error is not None:
-        raise ImageError(result.error)
-    return result
 
 
 def _listed(names: str | Iterable[str]) -> list[str]:

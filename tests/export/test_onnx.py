@@ -1,10 +1,13 @@
 import json
+import os
 import runpy
+import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from PIL import Image
@@ -22,6 +25,7 @@ from antehoc.features.extractor import FeatureExtractor
 from antehoc.features.subject import SubjectFinder
 from antehoc.features.veil import Veil
 from antehoc.system.workers import Workers
+from antehoc.tasks import Task
 
 onnxruntime = pytest.importorskip("onnxruntime")
 
@@ -101,6 +105,53 @@ def test_the_file_explains_as_python_does(tiny, photos, tmp_path, capfd, body, o
         if why.subject:
             assert found["subject_found"] == why.subject.found
             np.testing.assert_allclose(found["outline"], why.subject.heat, atol=1e-3)
+    assert_alike(antehoc.load_exported(path), model, [*photos, tmp_path / "missing.png"])
+
+
+def assert_alike(exported, model, images):
+    ours, theirs = (each.predict(images, activations=True, probabilities=True) for each in (exported, model))
+    pd.testing.assert_frame_equal(ours.to_frame(), theirs.to_frame(), atol=1e-3)
+
+
+WITHOUT_TORCH = """
+import os, sys
+from antehoc.cli.main import main
+try:
+    main()
+finally:
+    print("torch" in sys.modules, os.environ["ORT_DISABLE_TELEMETRY"])
+"""
+
+
+def test_the_file_predicts_without_pytorch_or_telemetry(tiny, photos, tmp_path):
+    model = tiny()
+    path = model.export(tmp_path / "model.onnx")
+    plain = {name: value for name, value in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"}
+    line = [sys.executable, "-c", WITHOUT_TORCH, "predict", path, photos[0], "--json"]
+    answer, facts = subprocess.check_output(line, env=plain, text=True).splitlines()
+    assert json.loads(answer) == pytest.approx(model.predict(photos[0]).to_dict(), abs=1e-3)
+    assert facts == "False 1"
+    with pytest.raises(AntehocError, match="does not exist"):
+        antehoc.load_exported(path).predict(tmp_path / "missing.png")
+
+
+def test_the_file_gives_several_labels(tiny, photos, tmp_path):
+    model = tiny()
+    model.run.info = replace(model.run.info, settings=replace(model.settings, several_labels=True))
+    model.net.set_task(Task.of(model.classes, model.settings, both_sides=False))
+    assert max(len(each.labels) for each in model.predict(photos)) > 1
+    assert_alike(antehoc.load_exported(model.export(tmp_path / "model.onnx")), model, photos)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"), [(None, "is not a file"), (b"", "damaged"), (b"ONNX?", "damaged")]
+)
+def test_a_bad_file_is_a_plain_error(tmp_path, capfd, content, cause):
+    if content is not None:
+        (tmp_path / "model.onnx").write_bytes(content)
+    with pytest.raises(AntehocError, match=cause):
+        antehoc.load_exported(tmp_path / "model.onnx")
+    assert capfd.readouterr() == ("", "")
 
 
 def test_the_documented_lines_agree_with_explain(trained, photos):

@@ -39,7 +39,7 @@ TERM_COLUMNS = (
 
 @with_options(Hardware, only=ONE_DEVICE)
 def predict(
-    run: Run,
+    run: Annotated[Path, typer.Argument(metavar="RUN", help="A run's folder, or its exported FILE.onnx.")],
     images: Images,
     activations: Annotated[
         bool, typer.Option("--activations", help="Add every concept's activation.")
@@ -53,8 +53,8 @@ def predict(
 ) -> None:
     """Classify images."""
     _check_paths(images, table)
-    model = antehoc.load(run, **options)
-    concepts = [f"concept {concept.id}" for concept in model.concepts] if activations else []
+    model, ids = _load_either(run, options)
+    concepts = [f"concept {key}" for key in ids] if activations else []
     chances = [f"probability {name}" for name in model.classes] if probabilities else []
     with _table(table, [*ANSWER_COLUMNS, *concepts, "familiarity", *chances]) as add_row:
         for result in _answered(
@@ -205,6 +205,19 @@ def review(
 def export(run: Run, file: Annotated[Path, typer.Argument(metavar="FILE.onnx")]) -> None:
     """Write one ONNX file that predicts and explains."""
     printing.print_lines(antehoc.load(run).export(file))
+
+
+def _load_either(run: Path, options: Mapping[str, Any]) -> tuple[Any, Sequence[str]]:
+    """A run or an exported file, with its concepts' ids."""
+    if run.suffix.lower() != ".onnx" or run.is_dir():
+        model = antehoc.load(run, **options)
+        return model, model.concepts.ids
+    if options:
+        raise AntehocError(
+            f"An exported file computes in fp32 on the CPU. Leave --{next(iter(options))} out."
+        )
+    exported = antehoc.load_exported(run)
+    return exported, exported.concept_ids
 
 
 def _check_paths(images: Sequence[Path], table: Path | None) -> None:

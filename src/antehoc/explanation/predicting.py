@@ -3,25 +3,19 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, islice
-from typing import TypeVar
-
-import numpy as np
 
 from antehoc.concepts.bank import Concepts
 from antehoc.data.dataset import Picture
-from antehoc.data.images.decoding import Loaded, load_batches
+from antehoc.data.images.decoding import load_batches
 from antehoc.errors import ImageError
+from antehoc.explanation.batches import Result, Seen, each_picture
 from antehoc.explanation.explanation import Explanation
-from antehoc.explanation.prediction import Prediction
+from antehoc.explanation.prediction import Answers, Prediction
 from antehoc.explanation.subject import Subject
 from antehoc.features.extractor import upload
 from antehoc.model.network import Network
 from antehoc.model.predictor import Outputs, Predictor
 from antehoc.storage.run_info import RunInfo
-from antehoc.system.arrays import Floats
-
-Result = TypeVar("Result")
-Seen = Sequence[tuple[Picture, Loaded]]
 
 
 def predictions(
@@ -33,31 +27,23 @@ def predictions(
     probabilities: bool = False,
 ) -> Iterator[Prediction]:
     """One for each picture, in order."""
-    ids, task = Concepts(info.concepts).ids, predictor.net.task
+    ids, task = Concepts(info.concepts).ids if activations else None, predictor.net.task
 
     def of_batch(seen: Seen, outputs: Outputs) -> Iterator[Prediction]:
-        for row, ((picture, _), chances) in enumerate(
-            zip(seen, task.probabilities(outputs.logits), strict=True)
-        ):
-            found = sorted(np.flatnonzero(outputs.found[row]), key=lambda label: -chances[label])
-            labels = [info.classes[label] for label in found]
-            yield Prediction(
-                image=picture.name,
-                label=labels[0] if labels else None,
-                probability=float(chances[found[0]]) if labels else None,
-                unfamiliar=bool(outputs.familiarity[row] < info.familiar_from),
-                familiarity=float(outputs.familiarity[row]),
-                labels=labels if task.several else None,
-                subject_found=None if outputs.subjects_found is None else bool(outputs.subjects_found[row]),
-                activations=_by_name(ids, outputs.activations[row]) if activations else None,
-                probabilities=_by_name(info.classes, chances) if probabilities else None,
-            )
+        answers = Answers(
+            outputs.found,
+            task.probabilities(outputs.logits),
+            outputs.activations,
+            outputs.familiarity < info.familiar_from,
+            outputs.familiarity,
+            outputs.subjects_found,
+        )
+        names = [picture.name for picture, _ in seen]
+        return answers.predictions(
+            names, info.classes, ids, several=task.several, probabilities=probabilities
+        )
 
     return _each(predictor, pictures, of_batch, maps=False)
-
-
-def _by_name(names: Sequence[str], values: Floats) -> dict[str, float]:
-    return dict(zip(names, values.tolist(), strict=True))
 
 
 def explanations(
@@ -114,15 +100,8 @@ def _each(
     *,
     maps: bool,
 ) -> Iterator[Result | Prediction]:
-    extractor = predictor.extractor
-    for batch in load_batches(pictures, extractor.geometry.size, extractor.batch_size):
-        seen = [(picture, loaded) for picture, loaded in batch if not isinstance(loaded, ImageError)]
-        if seen:
-            images = upload([loaded.pixels for _, loaded in seen], predictor.workers.device)
-            results = of_batch(seen, predictor.from_images(images, maps=maps))
-        for picture, loaded in batch:
-            yield (
-                Prediction(picture.name, error=str(loaded))
-                if isinstance(loaded, ImageError)
-                else next(results)
-            )
+    def answered(seen: Seen) -> Iterator[Result]:
+        images = upload([loaded.pixels for _, loaded in seen], predictor.workers.device)
+        return of_batch(seen, predictor.from_images(images, maps=maps))
+
+    return each_picture(pictures, predictor.extractor.geometry.size, predictor.extractor.batch_size, answered)

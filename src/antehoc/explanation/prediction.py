@@ -1,10 +1,15 @@
 """The answer for an image, without its reasons."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
+    import numpy as np
     import pandas as pd
+    from numpy.typing import NDArray
+
+    from antehoc.system.arrays import Floats
 
 
 @dataclass(frozen=True)
@@ -38,3 +43,43 @@ class Predictions(list[Prediction]):
 
     def _repr_html_(self) -> str:
         return self.to_frame().to_html(max_rows=20)
+
+
+class Answers(NamedTuple):
+    """What a model makes of a batch, with a row an image. The names are those of the ONNX file's outputs."""
+
+    found: "NDArray[np.bool_]"  # for each class
+    probabilities: "Floats"
+    activations: "Floats"
+    unfamiliar: "NDArray[np.bool_]"
+    familiarity: "Floats"
+    subject_found: "NDArray[np.bool_] | None" = None
+
+    def predictions(
+        self,
+        images: Sequence[str],
+        classes: Sequence[str],
+        concepts: Sequence[str] | None,
+        *,
+        several: bool,
+        probabilities: bool,
+    ) -> Iterator[Prediction]:
+        """With the ids of the `concepts`, they have the activations."""
+        for row, (image, chances) in enumerate(zip(images, self.probabilities, strict=True)):
+            found = sorted(self.found[row].nonzero()[0], key=lambda label: -chances[label])
+            labels = [classes[label] for label in found]
+            yield Prediction(
+                image=image,
+                label=labels[0] if labels else None,
+                probability=float(chances[found[0]]) if labels else None,
+                unfamiliar=bool(self.unfamiliar[row]),
+                familiarity=float(self.familiarity[row]),
+                labels=labels if several else None,
+                subject_found=None if self.subject_found is None else bool(self.subject_found[row]),
+                activations=None if concepts is None else _by_name(concepts, self.activations[row]),
+                probabilities=_by_name(classes, chances) if probabilities else None,
+            )
+
+
+def _by_name(names: Sequence[str], values: "Floats") -> dict[str, float]:
+    return dict(zip(names, values.tolist(), strict=True))

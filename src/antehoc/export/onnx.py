@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr
 from copy import deepcopy
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,13 +20,13 @@ from torch import Tensor, nn
 from antehoc.data.dataset import Picture
 from antehoc.data.images.decoding import load
 from antehoc.errors import AntehocError, import_extra, is_out_of_memory
+from antehoc.export.onnx_runtime import INPUT, import_runtime, open_session
 from antehoc.features.geometry import Geometry
 from antehoc.model.decision import decide, weights_for
 from antehoc.storage.outputs import ONNX, new_output
 from antehoc.storage.run import Run
 from antehoc.storage.run_info import RunInfo
 
-INPUT = "images"
 RESIZE = (
     "Turn upright, convert to RGB, and resize the whole image to width x height, bicubic with antialiasing."
 )
@@ -90,7 +91,8 @@ class Deployed(nn.Module):
 
 def export_onnx(run: Run, path: Path) -> None:
     """Write the file, unless ONNX Runtime would compute something else from it than PyTorch does."""
-    onnx, _, runtime = (import_extra(module, "export") for module in ("onnx", "onnxscript", "onnxruntime"))
+    import_runtime()  # first, since the others may import it
+    onnx, _ = (import_extra(module, "export") for module in ("onnx", "onnxscript"))
     if path.suffix.lower() != ".onnx":
         raise AntehocError(f"{path} is not the name of an ONNX file. Give one that ends in .onnx.")
     module, pixels = Deployed(run), _example_pixels(run)
@@ -100,7 +102,7 @@ def export_onnx(run: Run, path: Path) -> None:
             onnx.helper.set_model_props(model, _metadata(run.info, run.net.geometry))
             content = model.SerializeToString()
             del model
-            difference = _difference(_session(runtime, content), module, pixels)
+            difference = _difference(open_session(content), module, pixels)
         except Exception as error:  # the exporter, protobuf and the runtime share no error type
             if is_out_of_memory(error):
                 raise
@@ -143,7 +145,6 @@ def _trace(module: Deployed, pixels: NDArray[np.uint8]) -> Any:
 
 
 def _metadata(info: RunInfo, geometry: Geometry) -> dict[str, str]:
-    scale = info.pixel_scale
     facts = {
         "run": info.id,
         "method": info.settings.method,
@@ -157,16 +158,9 @@ def _metadata(info: RunInfo, geometry: Geometry) -> dict[str, str]:
         "width": geometry.size[0],
         "height": geometry.size[1],
         "resize": RESIZE,
-        "pixel_scale": scale and {"black": scale.black, "white": scale.white},
+        "pixel_scale": info.pixel_scale and asdict(info.pixel_scale),
     }
     return {name: json.dumps(value) for name, value in facts.items()}
-
-
-def _session(runtime: Any, content: bytes) -> Any:
-    options = runtime.SessionOptions()
-    options.log_severity_level = 4  # failures are raised as well
-    options.intra_op_num_threads = torch.get_num_threads()  # by default it ignores a cluster job's limits
-    return runtime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
 
 
 def _difference(session: Any, module: Deployed, pixels: NDArray[np.uint8]) -> str | None:
