@@ -26,7 +26,7 @@ from antehoc.model.predictor import Predictor
 
 NEW_SHARE = 10  # an update brings one image in so many
 STRIP = 4  # photos side by side, which are seen in as many tiles
-MONITORED = 2_000  # at most
+MONITORED, MOST_STRIPPED = 2_000, 4_000  # photos, at most
 
 
 def table(path: Path, files: list[Path], labels: list[str]) -> Path:
@@ -105,7 +105,9 @@ def measure(photos: Path, size: int, only: list[str], scratch: Path) -> None:
         ),
         "labels": lambda: train("several labels", table(scratch / "several.csv", files, several), size=size),
         "subject": lambda: train("subject", old, size=size, subject="auto"),
-        "tiles": lambda: train("tiles", strips(files, labels, 224, scratch / "strips")),
+        "tiles": lambda: train(
+            "tiles", strips(files[:MOST_STRIPPED], labels[:MOST_STRIPPED], 224, scratch / "strips")
+        ),
     }
     for name in only or work:
         work[name]()

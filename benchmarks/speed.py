@@ -3,13 +3,14 @@
     python benchmarks/speed.py PHOTOS... [--annotated TABLE] [--avx2] [--ratios-only]
 
 Each PHOTOS is a folder of class folders of JPEGs; give a small and a large one. TABLE has images, labels and
-attributes, and is timed against pytorch-concepts, which must then be installed.
+attributes, and is timed against pytorch-concepts, which must then be installed. OpenVINO is timed if it is.
 """
 
 import argparse
 import os
 import sys
 import tempfile
+from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
 
@@ -47,6 +48,12 @@ def ratios(photos: Path, scratch: Path) -> None:
     path = antehoc.load(run).run.info.fast_path
     predicted = command("predict", run, photos, "--json")
     side_by_side("predict, bulk", predicted, baseline, may_use_int8=bool(path and path.is_taken))
+    if find_spec("openvino"):
+        measure(BASELINES, "convert", converted := scratch / "backbone.xml")
+        theirs = measure(BASELINES, "openvino", photos, converted)
+        side_by_side(
+            "predict, bulk, beside OpenVINO", predicted, theirs, precision=theirs.last_json()["precision"]
+        )
     one = photos_in(photos)[0]
     command("export", run, exported := scratch / "model.onnx")
     rounds = [
@@ -143,7 +150,7 @@ def main() -> None:
     parser.add_argument("photos", type=Path, nargs="+")
     parser.add_argument("--annotated", type=Path)
     parser.add_argument("--avx2", action="store_true", help="cap every library at AVX2: a CPU without bf16")
-    parser.add_argument("--ratios-only", action="store_true", help="only a cold train, and predict")
+    parser.add_argument("--ratios-only", action="store_true", help="only what has a baseline process")
     arguments = parser.parse_args()
     if arguments.avx2 and not AVX2.items() <= os.environ.items():  # the libraries read these as they load
         os.execve(sys.executable, sys.orig_argv, os.environ | AVX2)
@@ -155,10 +162,9 @@ def main() -> None:
             if not arguments.ratios_only:
                 commands(photos, scratch)
                 library(photos, scratch)
-        if arguments.ratios_only:
-            return
-        per_image(photos, scratch)
-        compare_steps(methods=False)
+        if not arguments.ratios_only:
+            per_image(photos, scratch)
+            compare_steps(methods=False)
         if arguments.annotated:
             with_attributes(arguments.annotated, Path(name, "annotated"))
 
