@@ -2,6 +2,8 @@
 
 import pickle
 import random
+from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import pytest
@@ -18,6 +20,7 @@ from antehoc.features import sizing
 from antehoc.features.building import named_backbone
 from antehoc.features.extractor import FeatureExtractor
 from antehoc.features.precision import fastest, fastest_for
+from antehoc.live.shown import Shown
 from antehoc.model.fast_path import FastPredictor, answering
 from antehoc.model.predictor import Predictor
 from antehoc.system import devices
@@ -104,7 +107,7 @@ def test_findings_are_ranked_by_their_effect_show_it_and_offer_a_cure(model):
     effects = [each.effect if each.effect > 0.2 else 0 for each in found]  # one image of six may be chance
     assert effects == sorted(effects, reverse=True)
     first, exhibits = next(
-        pair for pair in zip(found, contents.exhibits, strict=True) if pair[0].kind == "stamp"
+        pair for pair in zip(found, contents.exhibits, strict=True) if pair[0].classes == ("stamped",)
     )
     assert first.effect >= 0.8 and first.cure == ("--ban", first.concepts[0])
     assert {
@@ -113,7 +116,8 @@ def test_findings_are_ranked_by_their_effect_show_it_and_offer_a_cure(model):
 
 
 def test_after_a_ban_the_stamp_no_longer_moves_the_answer(model):
-    cured = model.edit(ban=findings(model, "stamp")[0].concepts[0])
+    [found] = [each for each in findings(model, "stamp") if each.classes == ("stamped",)]
+    cured = model.edit(ban=found.concepts[0])
     clean, rng = draw(["bramlet"] * 6, 2), random.Random(0)
     stamped = [stamp(image, rng) for image in clean]
 
@@ -219,3 +223,19 @@ def test_images_that_rounding_would_blur_are_learned_exactly(model):
     assert fastest_for(extractor, pictures[:20]).fingerprint == extractor.fingerprint
     asked = FeatureExtractor(extractor.backbone, Workers(Hardware(precision="fp32")))
     assert fastest(asked, model.net.int8_ranges).is_exact
+
+
+@needs_int8
+def test_the_live_page_gives_test_images_the_answers_of_predict(model):
+    all_near = replace(model.run.info.fast_path, near_tie=1e9)
+    run, rough = (
+        replace(model.run, info=replace(model.run.info, fast_path=all_near)),
+        model.predictor.extractor,
+    )
+    shown, pictures = Shown("", 0, run, run, Predictor(run.net, rough)), run.dataset.pictures
+    listed = np.array([each.probability for each in shown.payload(())["images"]])
+    is_test = run.dataset.splits == "test"
+    for rows, extractor in ((is_test, rough.exact()), (~is_test, rough)):
+        outputs = Predictor(run.net, extractor).outputs(list(compress(pictures, rows)))
+        wanted = np.concatenate([run.net.task.probabilities(each.logits).max(1) for each in outputs])
+        np.testing.assert_allclose(listed[rows], wanted, atol=1e-3)

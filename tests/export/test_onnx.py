@@ -105,6 +105,7 @@ def test_the_file_explains_as_python_does(tiny, photos, tmp_path, capfd, body, o
         if why.subject:
             assert found["subject_found"] == why.subject.found
             np.testing.assert_allclose(found["outline"], why.subject.heat, atol=1e-3)
+    model.net.eval()
     assert_alike(antehoc.load_exported(path), model, [*photos, tmp_path / "missing.png"])
 
 
