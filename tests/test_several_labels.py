@@ -17,11 +17,11 @@ KINDS = ("bramlet", "drazzle", "flimmet")
 
 def write_scenes(folder, count, seed):
     """Four places, of which each kind may take one. A flimmet never comes without a drazzle."""
-    rng, rows = random.Random(seed), []
+    rng, noise, rows = random.Random(seed), np.random.default_rng(seed), []
     for number in range(count):
         kinds = [kind for kind in KINDS[:2] if rng.random() < 0.5]
         kinds += KINDS[2:] if "drazzle" in kinds and rng.random() < 0.7 else ()
-        scene = Image.effect_noise((192, 192), 20).convert("RGB")
+        scene = Image.fromarray(noise.normal(128, 20, (192, 192)).astype(np.uint8)).convert("RGB")
         for kind, place in zip(kinds, rng.sample(range(4), 3), strict=False):
             scene.paste(draw_creature(kind, rng, 96).image, (96 * (place % 2), 96 * (place // 2)))
         scene.save(folder / f"{seed}-{number}.png")
@@ -77,9 +77,14 @@ def test_an_image_may_have_several_labels_or_none_and_each_sum_adds_up(model, cl
     assert "neither is any other label" in cli("explain", model.folder, image_with(model, 0))[1]
 
 
-def test_a_label_that_leans_on_its_companion_is_a_finding(model):
-    found = [each for each in model.test_figures.findings if each.kind == "companion"]
-    assert found and all(set(each.classes) == {"drazzle", "flimmet"} for each in found)
+def test_a_label_that_leans_on_its_companion_is_a_finding(table, quick):
+    rows = pd.read_csv(table, keep_default_na=False)
+    rows["labels"] = rows["labels"].str.replace("bramlet", "bramlet|nest")  # no picture shows a nest
+    rows.to_csv(nests := table.with_name("nests.csv"), index=False)
+    model = antehoc.train(nests, **quick | {"size": 192, "per_class": 3})
+    found = {each.classes for each in model.run.info.findings if each.kind == "companion"}
+    assert ("nest", "bramlet") in found
+    assert all(set(pair) in ({"nest", "bramlet"}, {"drazzle", "flimmet"}) for pair in found)
 
 
 def test_edits_and_updates_keep_the_task(model, tmp_path):
@@ -93,13 +98,13 @@ def test_edits_and_updates_keep_the_task(model, tmp_path):
 
 def test_onnx_gives_each_labels_sum(model, tmp_path):
     runtime = pytest.importorskip("onnxruntime")
-    why = model.explain(image_with(model, 3))
+    why = antehoc.load(model.folder, precision="fp32").explain(image_with(model, 3))
     session = runtime.InferenceSession(model.export(tmp_path / "model.onnx"))
     [found], [terms], [bias] = session.run(
         ["labels", "label_contributions", "label_bias"], {"images": why.pixels[None]}
     )
     assert set(np.array(KINDS)[found]) == set(why.labels)
-    assert terms.sum(1) + bias == pytest.approx(why.concept_logits, abs=0.2)
+    assert terms.sum(1) + bias == pytest.approx(why.concept_logits, abs=0.01)
 
 
 def test_the_page_explains_and_corrects_every_label(model, browser):
