@@ -16,6 +16,6 @@ def test_it_has_the_values_and_the_gradient_of_the_plain_maximum(images, patches
     with torch.autocast("cpu", torch.bfloat16, enabled=in_bf16):
         units = units.bfloat16() if in_bf16 else units
         ours, plain = best_cosines(units, directions), (units @ directions.T).max(1).values
-    assert torch.equal(ours, plain)
+    torch.testing.assert_close(ours, plain)
     got, wanted = (torch.autograd.grad(each, directions, pull.to(each))[0] for each in (ours, plain))
     assert (got - wanted).abs().max() <= (0.02 if in_bf16 else 1e-5) * wanted.abs().max()

@@ -5,6 +5,7 @@ from copy import deepcopy
 import torch
 from torch import Tensor, nn
 
+from antehoc.features.attention import quicken_attention
 from antehoc.features.backbone import Backbone
 from antehoc.system.devices import has_native_bf16, has_onednn
 
@@ -35,7 +36,7 @@ def frozen_copy(source: Backbone, device: torch.device, dtype: torch.dtype) -> B
     }
     backbone = deepcopy(source, converted).eval()
     if device.type == "cpu" and dtype == torch.bfloat16:
-        backbone.unfuse_attention()
+        quicken_attention(backbone)
     if device.type == "cpu" and has_onednn() and (dtype == torch.float32 or has_native_bf16(device)):
         for module in backbone.modules():
             if type(module) is nn.Linear:

@@ -12,6 +12,7 @@ from timm.models.vision_transformer import Block
 from torch import Tensor, nn
 from torch.nn import functional
 
+from antehoc.features.attention import quicken_attention
 from antehoc.features.backbone import Backbone
 from antehoc.features.transformer import is_plain
 from antehoc.system.devices import has_onednn
@@ -117,8 +118,6 @@ def can_quantise(backbone: Backbone, device: torch.device) -> bool:
 @torch.no_grad()
 def quantise(backbone: Backbone, ranges: Tensor, attention: torch.dtype) -> None:
     """Replace the layers of a copy in fp32. The norms take on the rescaling, and the layers the scales."""
-    if attention == torch.bfloat16:
-        backbone.unfuse_attention()
     for block, its_ranges in zip(blocks_of(backbone), ranges.unbind(1), strict=True):
         attn, widths = block.attn, [each.in_features for each in layers_of(block)]
         qkv, proj, fc1, fc2 = its_ranges.split(widths, 1)
@@ -131,6 +130,8 @@ def quantise(backbone: Backbone, ranges: Tensor, attention: torch.dtype) -> None
             attn.proj, block.ls1 = nn.Sequential(Rescale(grid), linear), nn.Identity()
         grid = _rescaled(block.norm2, _smoothed(block.mlp.fc1, fc1))
         block.mlp, block.ls2 = Int8Mlp(block.mlp, block.ls2, grid, fc1, fc2), nn.Identity()
+    if attention == torch.bfloat16:
+        quicken_attention(backbone)
 
 
 def _smoothed(linear: nn.Linear, ranges: Tensor) -> Grid:

@@ -11,6 +11,7 @@ from torch import Tensor
 from antehoc.data.dataset import Picture
 from antehoc.features.backbone import Features
 from antehoc.features.geometry import Outline
+from antehoc.features.units import cosines_with
 from antehoc.system.progress import report
 
 HELD_BYTES = 1_200_000_000  # the patches of further images are read from the cache each time
@@ -97,7 +98,7 @@ class PatchIndex:
         cosines = directions.new_empty(len(directions), len(self.pictures))
         peaks = torch.empty_like(cosines, dtype=torch.long)
         for rows, units in self.batches():
-            by_image = (directions @ units.flatten(0, 1).T).unflatten(1, units.shape[:2])
+            by_image = cosines_with(directions, units.flatten(0, 1)).unflatten(1, units.shape[:2])
             cosines[:, rows], peaks[:, rows] = by_image.max(2)
         return Best(cosines, peaks)
 

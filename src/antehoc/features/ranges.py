@@ -15,7 +15,8 @@ from antehoc.features.int8 import blocks_of, layers_of
 
 SCENES, SIDE = 12, 224
 SMALLEST_LEAVES, CORNERS = (3, 8, 25), 8
-# Real things drive what attention gathers further than leaves do. Chosen on all data sets' training images.
+# Real things drive what attention gathers further than leaves do. Chosen on unlabelled images of all
+# the data sets, from all their splits.
 ATTENTION_MARGIN = 1.8
 
 

@@ -17,7 +17,7 @@ def is_plain(body: nn.Module) -> bool:
     if type(body) is not VisionTransformer or type(body.patch_embed) is not PatchEmbed:
         return False
     last = body.blocks[-1]
-    return body.cls_token is not None and type(last) is Block and type(last.attn) is Attention
+    return body.cls_token is not None and type(last) is Block and isinstance(last.attn, Attention)
 
 
 def on_shown(vit: Any, images: Tensor, shown: Tensor) -> Tensor:

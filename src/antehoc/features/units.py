@@ -1,7 +1,9 @@
-"""Patches as unit vectors. Every pass over cached features does this, so it takes only one copy."""
+"""Patches as unit vectors, and their cosines. Every pass over cached features spends its time here."""
 
 import torch
 from torch import Tensor
+
+from antehoc.system.devices import has_onednn
 
 
 def standardised(patches: Tensor, mean: Tensor, deviation: Tensor) -> Tensor:
@@ -17,3 +19,14 @@ def as_units(vectors: Tensor, shown: Tensor | None = None) -> Tensor:
     if shown is not None:
         factors = factors * shown[..., None]
     return vectors * factors if vectors.requires_grad else vectors.mul_(factors)
+
+
+def cosines_with(units: Tensor, directions: Tensor) -> Tensor:
+    """(..., directions), of (..., width) units. On AMD's CPUs, oneDNN takes half the time of MKL."""
+    is_traced = torch.compiler.is_compiling() or (
+        torch.is_grad_enabled() and (units.requires_grad or directions.requires_grad)
+    )
+    is_plain = units.is_cpu and units.dtype == directions.dtype == torch.float32
+    if is_traced or not is_plain or not has_onednn() or not units.numel() or not directions.numel():
+        return units @ directions.T
+    return torch.ops.mkldnn._linear_pointwise(units, directions.contiguous(), None, "none", [], "")

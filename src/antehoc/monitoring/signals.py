@@ -9,6 +9,7 @@ from torch.nn import functional
 from antehoc.concepts.statistics import SHOWN
 from antehoc.data.images.batches import Pixels
 from antehoc.features.backbone import Features
+from antehoc.features.units import cosines_with
 from antehoc.model.network import Network
 from antehoc.model.predictor import Outputs
 from antehoc.storage.run_info import RunInfo
@@ -30,7 +31,8 @@ LOOKS = (
 def feature_signals(net: Network, features: Features, usual: Tensor) -> Arrays:
     """Each image as a whole, and its patches that are least like any `usual` one, with their places."""
     units = net.encoder.embed(features)
-    likeness = torch.stack([(each @ usual.T).amax(1) for each in units]).where(features.visible.flatten(1), 2)
+    likeness = torch.stack([cosines_with(each, usual).amax(1) for each in units])
+    likeness = likeness.where(features.visible.flatten(1), 2)
     rows, odd, places = torch.arange(len(units)), [], []
     for _ in range(ODD_PATCHES):
         least = likeness.argmin(1)

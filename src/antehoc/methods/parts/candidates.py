@@ -13,6 +13,7 @@ from antehoc.concepts.signatures import from_signature
 from antehoc.config import Settings
 from antehoc.data.dataset import Dataset, Picture
 from antehoc.data.sampling import balanced_rows
+from antehoc.features.units import cosines_with
 from antehoc.methods.parts.bans import is_banned_thing
 from antehoc.methods.parts.dictionary import Dictionary, dictionary_for
 from antehoc.methods.parts.inheritance import Inheritance
@@ -101,7 +102,7 @@ def best_scores(
     reader, directions = patches.encoder.attributes, anchors.to(patches.workers.dtype)
 
     def score(units: Tensor, rows: slice) -> Tensor:
-        cosines = (units @ directions.T).amax(1).half()
+        cosines = cosines_with(units, directions).amax(1).half()
         if reader is None:
             return cosines
         given = reader(units.float()).activations

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from antehoc.features.backbone import Features
 from antehoc.features.geometry import Geometry
-from antehoc.features.units import as_units, standardised
+from antehoc.features.units import as_units, cosines_with, standardised
 from antehoc.methods.parts.best_cosines import best_cosines
 from antehoc.model.encoders import Encoded, Encoder
 from antehoc.model.layers import Squash, Standardise
@@ -126,7 +126,7 @@ class PartEncoder(Encoder):
 
     def _parts(self, units: Tensor, maps: bool, leak: float) -> Encoded:
         if maps:
-            cosines = units @ self.unit_directions().T
+            cosines = cosines_with(units, self.unit_directions())
             best = self.score(cosines.amax(1))
             heat = self.score(cosines).relu() / best.clamp(min=1)[:, None]
         else:

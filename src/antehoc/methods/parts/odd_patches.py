@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from antehoc.data.dataset import Dataset
+from antehoc.features.units import cosines_with
 from antehoc.methods.parts.patches import Patches
 from antehoc.methods.parts.recipe import RECIPE
 
@@ -27,7 +28,7 @@ def odd_patches(patches: Patches, train: Dataset, rows: NDArray[np.int64], usual
     """Of each image, the few patches that are least like any usual one."""
     odd = []
     for units in patches.each_image(train, rows[: max(RECIPE.searched_tiles // patches.tiles, 8)]):
-        likeness = torch.cat([(some @ usual.T).amax(1) for some in units.split(1024)]).float()
+        likeness = torch.cat([cosines_with(some, usual).amax(1) for some in units.split(1024)]).float()
         likeness[~units.any(1)] = 1  # hidden by a ban
         odd.append(units[likeness.argsort()[: RECIPE.odd_patches]])
     return torch.cat(odd)

@@ -11,6 +11,7 @@ from torch import Tensor
 from antehoc.data.dataset import Dataset, Picture
 from antehoc.features.backbone import Features
 from antehoc.features.geometry import patch_places
+from antehoc.features.units import cosines_with
 from antehoc.methods.parts.encoder import PartEncoder
 from antehoc.methods.parts.recipe import RECIPE
 from antehoc.model.classifiers import LinearClassifier
@@ -71,7 +72,7 @@ class Patches:
         directions = self.encoder.unit_directions().detach().to(self.workers.dtype)
 
         def keep(units: Tensor, rows: slice) -> Tensor:
-            cosines = units @ directions.T
+            cosines = cosines_with(units, directions)
             best = cosines.amax(1, keepdim=True)
             worth = self.encoder.score(best) + favoured[rows, None]
             # Each concept's winner comes first, then the patches that could overtake one.

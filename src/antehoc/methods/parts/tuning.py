@@ -148,9 +148,6 @@ def held_activations(net: Network, held: Batch, rows: Tensor | None = None) -> T
     # Filled in place: small parts would pin the freed memory between them.
     activations = classifier.bias.new_empty(len(rows), encoder.given + len(encoder.directions))
     for some, room in zip(rows.split(RECIPE.batch_size), activations.split(RECIPE.batch_size), strict=True):
-        room.copy_(
-            encoder.from_units(
-                held.units.index_select(0, some.to(held.units.device)).float(), maps=False
-            ).activations
-        )
+        units = held.units.index_select(0, some.to(held.units.device)).float()
+        room.copy_(encoder.from_units(units, maps=False).activations)
     return activations
