@@ -44,8 +44,10 @@ def strips(files: list[Path], labels: list[str], side: int, folder: Path) -> Pat
     return folder
 
 
-def both(name: str, arguments: tuple[object, ...], call: Callable[[], object]) -> None:
-    took = command(*arguments)
+def both(
+    name: str, arguments: tuple[object, ...], call: Callable[[], object], may_alarm: bool = False
+) -> None:
+    took = command(*arguments, may_alarm=may_alarm)
     show(name, command_seconds=took.seconds, gigabytes=took.gigabytes, python_seconds=seconds(call))
 
 
@@ -102,6 +104,7 @@ def measure(photos: Path, size: int, only: list[str], scratch: Path) -> None:
             f"monitor, {len(watched)} images",
             ("monitor", run, *watched, "--out", scratch / "monitor.html"),
             partial(model.monitor, watched, scratch / "monitor again.html"),
+            may_alarm=True,
         ),
         "labels": lambda: train("several labels", table(scratch / "several.csv", files, several), size=size),
         "subject": lambda: train("subject", old, size=size, subject="auto"),

@@ -15,36 +15,32 @@ class Measured(NamedTuple):
     seconds: float
     gigabytes: float  # peak resident memory
     output: str
+    status: int
 
     def last_json(self) -> dict[str, Any]:
         return json.loads(self.output.splitlines()[-1])
 
 
-def measure(*arguments: object, cache: Path | None = None) -> Measured:
-    """Run Python with these arguments, start-up included."""
+def measure(*arguments: object, cache: Path | None = None, may_alarm: bool = False) -> Measured:
+    """Run Python with these arguments, start-up included. An alarm is status 1 after some output."""
     environment = os.environ | ({"ANTEHOC_CACHE": str(cache)} if cache else {})
     # A child's peak memory starts at its parent's, so this file runs as a small process in between.
     line = [sys.executable, __file__, *map(str, arguments)]
-    finished = subprocess.run(line, stdout=subprocess.PIPE, text=True, env=environment)
-    if finished.returncode:
+    measured = Measured(*json.loads(subprocess.check_output(line, text=True, env=environment)))
+    if measured.status and not (may_alarm and measured.status == 1 and measured.output):
         raise SystemExit(f"Failed: {arguments}")
-    return Measured(*json.loads(finished.stdout))
+    return measured
 
 
 def measure_child(arguments: list[str]) -> Measured:
     started = time.perf_counter()
     child = subprocess.run([sys.executable, *arguments], stdout=subprocess.PIPE, text=True)
-    if child.returncode not in (
-        0,
-        1 if "monitor" in arguments else 0,
-    ):  # there, 1 says that the images changed
-        raise SystemExit(child.returncode)
     peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
-    return Measured(time.perf_counter() - started, peak, child.stdout)
+    return Measured(time.perf_counter() - started, peak, child.stdout, child.returncode)
 
 
-def command(*arguments: object, cache: Path | None = None) -> Measured:
-    return measure("-m", "antehoc", *arguments, cache=cache)
+def command(*arguments: object, cache: Path | None = None, may_alarm: bool = False) -> Measured:
+    return measure("-m", "antehoc", *arguments, cache=cache, may_alarm=may_alarm)
 
 
 def seconds(work: Callable[[], object]) -> float:

@@ -17,8 +17,7 @@ from antehoc.config import Settings
 from antehoc.data.dataset import Dataset
 from antehoc.data.heldout import own_test_split
 from antehoc.features.backbone import Backbone
-from antehoc.features.extractor import FeatureExtractor
-from antehoc.features.precision import fastest_for
+from antehoc.features.sizing import extractor_for
 from antehoc.methods.controls import MIRRORED
 from antehoc.methods.registry import method_named
 from antehoc.system.progress import log
@@ -62,8 +61,7 @@ class Trials:
         starts_frozen = any(method_named(row.settings.method).local_concepts for row in rows)
         if frozen or (self.settings.tune == "finetune" and starts_frozen):
             log.info("Caching the features first, so that no row's training time includes that.")
-            extractor = FeatureExtractor(self.backbone, self.workers)
-            extractor = fastest_for(extractor, self.dataset.split("train").pictures)
+            extractor = extractor_for(self.backbone, self.dataset.split("train"), self.settings, self.workers)
             extractor.pooled(self.dataset.pictures)
             if frozen and any(row.settings.rotation for row in rows):
                 pooled_feed(self.dataset.split("train"), extractor, rotation=True)

@@ -26,7 +26,7 @@ PICTURED_ANSWERS = 60
 CROPS = 4
 
 
-class Answers(NamedTuple):
+class _Answered(NamedTuple):
     found: NDArray[np.bool_]  # (images, the new run's classes)
     probabilities: Floats
 
@@ -62,11 +62,11 @@ def consequences(old: Run, new: Run, *predictors: Predictor) -> Consequences:
     )
 
 
-def _answers(run: Run, predictor: Predictor, test: Dataset) -> Answers:
+def _answers(run: Run, predictor: Predictor, test: Dataset) -> _Answered:
     answers = predictor.gather(test.pictures, lambda outputs, _: metrics.answers(run.net.task, outputs))
     found = np.zeros((len(test), len(test.classes)), bool)
     found[:, [test.classes.index(name) for name in run.info.classes]] = answers["found"]
-    return Answers(found, answers["probability"])
+    return _Answered(found, answers["probability"])
 
 
 def _figures(test: Dataset, *founds: NDArray[np.bool_]) -> Iterator[FigureChange]:
@@ -91,7 +91,7 @@ def _figures(test: Dataset, *founds: NDArray[np.bool_]) -> Iterator[FigureChange
 
 
 def _changed_rows(
-    test: Dataset, rows: NDArray[np.int64], before: Answers, after: Answers, new: Run
+    test: Dataset, rows: NDArray[np.int64], before: _Answered, after: _Answered, new: Run
 ) -> list[int]:
     """New mistakes come first, led by those that now pass as normal; in each kind the surest lead."""
     was_right, is_right = (metrics.is_right(each.found, test.members) for each in (before, after))
@@ -107,7 +107,7 @@ def _changed_rows(
 
 
 def _changed_answer(
-    test: Dataset, row: int, before: Answers, after: Answers, new: Run, *, pictured: bool
+    test: Dataset, row: int, before: _Answered, after: _Answered, new: Run, *, pictured: bool
 ) -> ChangedAnswer:
     image, picture = test.pictures[row], ""
     if pictured:
@@ -123,8 +123,8 @@ def _classes(
     new: Run,
     test: Dataset,
     shared: NDArray[np.int64],
-    before: Answers,
-    after: Answers,
+    before: _Answered,
+    after: _Answered,
     changed: Sequence[int],
 ) -> Iterator[ClassChange]:
     """A new class is judged on all its test images."""

@@ -102,7 +102,7 @@ def export_onnx(run: Run, path: Path) -> None:
             onnx.helper.set_model_props(model, _metadata(run.info, run.net.geometry))
             content = model.SerializeToString()
             del model
-            difference = _difference(open_session(content), module, pixels)
+            difference = _difference(open_session(content, torch.get_num_threads()), module, pixels)
         except Exception as error:  # the exporter, protobuf and the runtime share no error type
             if is_out_of_memory(error):
                 raise

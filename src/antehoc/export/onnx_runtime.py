@@ -26,11 +26,11 @@ def import_runtime() -> ModuleType:
     return import_extra("onnxruntime", "export")
 
 
-def open_session(model: Path | bytes) -> Any:
+def open_session(model: Path | bytes, threads: int) -> Any:
     runtime = import_runtime()
     options = runtime.SessionOptions()
     options.log_severity_level = 4  # failures are raised as well
-    options.intra_op_num_threads = worker_count()  # by default it ignores a cluster job's limits
+    options.intra_op_num_threads = threads  # by default it ignores a cluster job's limits
     return runtime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
@@ -81,7 +81,7 @@ def load_exported(path: str | os.PathLike[str]) -> ExportedClassifier:
     if not file.is_file():
         raise AntehocError(f"{path} is not a file. Give one that export has written.")
     try:
-        return ExportedClassifier(open_session(file))
+        return ExportedClassifier(open_session(file, worker_count()))
     except Exception as error:  # the runtime's errors share no type
         if is_out_of_memory(error):
             raise

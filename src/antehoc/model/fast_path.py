@@ -40,9 +40,8 @@ class FastPredictor(Predictor):
     def look(self, images: Tensor, *, maps: bool) -> tuple[Features, Outputs]:
         features, outputs = super().look(images, maps=maps)
         if (is_near := self._near_ties(outputs)).any():
-            outputs = outputs.with_rows(
-                is_near, self._exact.from_images(images[torch.from_numpy(is_near)], maps=maps)
-            )
+            exact = self._exact.from_images(images[torch.from_numpy(is_near)], maps=maps)
+            outputs = outputs.with_rows(is_near, exact)
         return features, outputs
 
     def outputs(self, pictures: Sequence[Picture], *, maps: bool = False) -> Iterator[Outputs]:

@@ -1,7 +1,7 @@
 """Going through new images in constant memory: counts of them all, and a random sample to look into."""
 
 import heapq
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress
 from typing import NamedTuple
 
@@ -9,9 +9,9 @@ import numpy as np
 from torch import Tensor
 
 from antehoc.data.dataset import Picture, spelled
-from antehoc.data.images.decoding import Loaded, load_batches
-from antehoc.errors import ImageError
+from antehoc.data.images.decoding import Loaded
 from antehoc.evaluation.metrics import answers
+from antehoc.explanation.batches import each_picture
 from antehoc.features.extractor import upload
 from antehoc.features.geometry import peak_positions
 from antehoc.model.predictor import Predictor
@@ -51,14 +51,14 @@ class Stream:
 
     def take_in(self, pictures: Iterable[Picture]) -> None:
         extractor = self._predictor.extractor
-        for batch in load_batches(pictures, extractor.geometry.size, extractor.batch_size):
-            errors = [str(loaded) for _, loaded in batch if isinstance(loaded, ImageError)]
-            self.unreadable += len(errors)
-            self.errors = [*self.errors, *errors][:NAMED_ERRORS]
-            if read := [(picture, loaded) for picture, loaded in batch if not isinstance(loaded, ImageError)]:
-                self._look(read)
+        for result in each_picture(pictures, extractor.geometry.size, extractor.batch_size, self._look):
+            if isinstance(result, Seen):
+                self._keep(result)
+            else:
+                self.unreadable += 1
+                self.errors = [*self.errors, str(result.error)][:NAMED_ERRORS]
 
-    def _look(self, read: Sequence[tuple[Picture, Loaded]]) -> None:
+    def _look(self, read: Sequence[tuple[Picture, Loaded]]) -> Iterator[Seen]:
         predictor, pixels = self._predictor, [loaded.pixels for _, loaded in read]
         features, outputs = predictor.look(upload(pixels, predictor.workers.device), maps=True)
         flags = answer_signals(outputs, self._info)
@@ -73,12 +73,10 @@ class Stream:
         }
         sureness = answers(predictor.net.task, outputs)["probability"].tolist()
         for row, (picture, _) in enumerate(read):
-            answer, familiarity = (
-                spelled(compress(self._info.classes, outputs.found[row])),
-                float(outputs.familiarity[row]),
-            )
+            answer = spelled(compress(self._info.classes, outputs.found[row]))
+            familiarity = float(outputs.familiarity[row])
             own = {name: values[row].copy() for name, values in signals.items()}
-            self._keep(Seen(picture, answer, sureness[row], familiarity, own))
+            yield Seen(picture, answer, sureness[row], familiarity, own)
 
     def _keep(self, seen: Seen) -> None:
         self.images += 1
