@@ -114,7 +114,7 @@ def test_the_files_and_the_terminal_show_every_row(finished):
 
 def test_running_again_does_no_work(finished, creatures, tiny, everything, monkeypatch):
     monkeypatch.setattr(api, "train", None)
-    monkeypatch.setattr(trials, "FeatureExtractor", None)
+    monkeypatch.setattr(trials, "extractor_for", None)
     assert antehoc.compare(creatures, finished[1], **everything, **tiny).to_dicts() == finished[0].to_dicts()
 
 
