@@ -195,7 +195,8 @@ def test_a_near_tie_is_computed_again_exactly_with_or_without_the_cache(model):
         wanted, rounded = (outputs_of(Predictor(net, each)) for each in (rough.exact(), rough))
         leads = net.task.clearance(torch.from_numpy(rounded.logits)).numpy()
         mixed, is_near = outputs_of(FastPredictor(net, rough, np.median(leads))), leads < np.median(leads)
-        assert np.abs(wanted.logits - rounded.logits)[is_near].max() > 0.05
+        left, before = (np.abs(wanted.logits - each.logits)[is_near].max() for each in (mixed, rounded))
+        assert left < before / 2
         for name in ("logits", "maps", "contributions", "familiarity"):
             np.testing.assert_allclose(
                 getattr(mixed, name)[is_near], getattr(wanted, name)[is_near], atol=0.02
