@@ -2,6 +2,7 @@
 
 import json
 import random
+from copy import deepcopy
 
 import numpy as np
 import pytest
@@ -38,7 +39,7 @@ def model(quick, tmp_path_factory):
 
 
 def test_a_threshold_gives_its_recall_on_new_images_also_for_two_classes_at_once(trained):
-    net, labels = trained().net.copy(), torch.arange(4000) % 5
+    net, labels = deepcopy(trained().net).cpu(), torch.arange(4000) % 5
     held, new = (
         torch.randn(4000, 5, generator=torch.Generator().manual_seed(seed)) + 1.5 * torch.eye(5)[labels]
         for seed in (0, 1)
@@ -126,15 +127,15 @@ def test_fresh_images_pass_and_the_page_replaces_only_its_kind(model, cli, tmp_p
 
 @pytest.mark.parametrize("change", ["stamp", "blur", "class"])
 def test_a_change_in_a_tenth_of_the_images_is_found_and_shown(model, change):
-    images, rng = creatures_of(KNOWN, 200, 2)[0], random.Random(0)
-    images[:20] = {
-        "stamp": [stamp(image.copy(), rng) for image in images[:20]],
-        "blur": [image.filter(ImageFilter.GaussianBlur(1.5)) for image in images[:20]],
-        "class": creatures_of(list(SPECIES)[2:3], 20, 3)[0],
+    images, rng = creatures_of(KNOWN, 300, 2)[0], random.Random(0)
+    images[:30] = {
+        "stamp": [stamp(image.copy(), rng) for image in images[:30]],
+        "blur": [image.filter(ImageFilter.GaussianBlur(1.5)) for image in images[:30]],
+        "class": creatures_of(list(SPECIES)[2:3], 30, 3)[0],
     }[change]
-    drift, changed = model.monitor(images), {f"image {number}" for number in range(20)}
+    drift, changed = model.monitor(images), {f"image {number}" for number in range(30)}
     assert drift.changed and np.mean([each.image in changed for each in drift.changes[0].examples]) > 0.7
-    assert len(changed & {each.image for each in drift.worth_labelling}) >= 10
+    assert len(changed & {each.image for each in drift.worth_labelling}) >= 15
 
 
 def test_monitoring_needs_no_training_image_keeps_a_bounded_sample_and_tells_its_status(

@@ -89,7 +89,7 @@ def test_a_portrait_follows_what_is_at_the_concepts_peaks(trained, has_images):
             heats = (colours[:, [0, 2]] - colours[:, [2, 0]]).relu()
             yield (
                 Features(colours.mean((2, 3)), colours.permute(0, 2, 3, 1)),
-                SimpleNamespace(maps=heats.numpy()),
+                SimpleNamespace(maps=heats.cpu().numpy()),
             )
 
     encoder = SimpleNamespace(embed=lambda features: features.patches.flatten(1, 2))
