@@ -227,6 +227,15 @@ def test_images_that_rounding_would_blur_are_learned_exactly(model):
 
 
 @needs_int8
+def test_images_that_differ_by_less_than_the_rounding_are_learned_exactly(model, monkeypatch):
+    extractor, pixels = model.predictor.extractor, some_test_images(model)[0]
+    alike = [as_checked(np.roll(pixels, shift, 1)) for shift in range(4)]
+    assert fastest_for(extractor, alike).is_exact
+    monkeypatch.setattr("antehoc.features.precision.MOST_POOLED_ERROR", 100.0)
+    assert not fastest_for(extractor, alike).is_exact  # so the patches alone would have passed
+
+
+@needs_int8
 def test_the_live_page_gives_test_images_the_answers_of_predict(model):
     all_near = replace(model.run.info.fast_path, near_tie=1e9)
     run, rough = (

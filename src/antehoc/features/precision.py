@@ -14,22 +14,34 @@ from antehoc.system.devices import has_amx
 
 COMPARED_TILES = 8
 LEAST_COSINE = 0.975  # photos have 0.995, solar cells 0.983, and a plain weave 0.92
+# Of the pooled features' spread among the images. Photos have 0.1, CIFAR 0.25, and blood cells 0.5 or more:
+# there, a probe that has learned in int8 loses 2.5 points on exact features.
+MOST_POOLED_ERROR = 0.35
 
 
 def safe_ranges(extractor: FeatureExtractor, pictures: Sequence[Picture]) -> Tensor | None:
-    """The backbone's ranges, unless rounding would blur the differences among these images' patches."""
+    """The backbone's ranges, unless rounding would blur the differences among these images or patches."""
     if not can_quantise(extractor.backbone, extractor.workers.device):
         return None
     exact = extractor.exact().focused(Focus())
     ranges, count = exact.ranges(), max(COMPARED_TILES // exact.geometry.tiles, 2)
     sample = sorted(pictures, key=lambda picture: picture.key)[:count]
-    wanted, rounded = (
-        each.gather(sample, lambda features, _: features.patches.float()).flatten(0, 2)
-        for each in (exact, exact.in_int8(ranges))
-    )
-    deviation, mean = torch.std_mean(wanted, 0)
-    cosines = functional.cosine_similarity((wanted - mean) / deviation, (rounded - mean) / deviation)
-    return ranges if cosines.mean() >= LEAST_COSINE else None
+    both = exact, exact.in_int8(ranges)
+    patches = (each.gather(sample, lambda features, _: features.patches.float()) for each in both)
+    pooled = (each.pooled(sample) for each in both)
+    return ranges if _keeps_patches(*patches) and _keeps_pooled(*pooled) else None
+
+
+def _keeps_patches(wanted: Tensor, rounded: Tensor) -> bool:
+    deviation, mean = torch.std_mean(wanted, (0, 1, 2))
+    cosines = functional.cosine_similarity((wanted - mean) / deviation, (rounded - mean) / deviation, 3)
+    return bool(cosines.mean() >= LEAST_COSINE)
+
+
+def _keeps_pooled(wanted: Tensor, rounded: Tensor) -> bool:
+    """Images that are much alike share their error, and a model would learn it."""
+    spread = torch.pdist(wanted).square().mean() / 2
+    return bool((rounded - wanted).square().sum(1).mean() <= MOST_POOLED_ERROR**2 * spread)
 
 
 def fastest(extractor: FeatureExtractor, ranges: Tensor | None) -> FeatureExtractor:
