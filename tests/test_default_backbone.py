@@ -229,9 +229,9 @@ def test_images_that_rounding_would_blur_are_learned_exactly(model):
 @needs_int8
 def test_images_that_differ_by_less_than_the_rounding_are_learned_exactly(model, monkeypatch):
     extractor, pixels = model.predictor.extractor, some_test_images(model)[0]
-    alike = [as_checked(np.roll(pixels, shift, 1)) for shift in range(4)]
+    alike = [as_checked(pixels.clip(darkest)) for darkest in (60, 61, 62, 63)]
     assert fastest_for(extractor, alike).is_exact
-    monkeypatch.setattr("antehoc.features.precision.MOST_POOLED_ERROR", 100.0)
+    monkeypatch.setattr("antehoc.features.precision.MOST_POOLED_ERROR", 1e6)
     assert not fastest_for(extractor, alike).is_exact  # so the patches alone would have passed
 
 
