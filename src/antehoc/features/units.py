@@ -22,7 +22,7 @@ def as_units(vectors: Tensor, shown: Tensor | None = None) -> Tensor:
 
 
 def cosines_with(units: Tensor, directions: Tensor) -> Tensor:
-    """(..., directions), of (..., width) units. On AMD's CPUs, oneDNN takes half the time of MKL."""
+    """(..., directions), of (..., width) units. On AMD's Zen 5, oneDNN takes half the time of MKL."""
     is_traced = torch.compiler.is_compiling() or (
         torch.is_grad_enabled() and (units.requires_grad or directions.requires_grad)
     )
